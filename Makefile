@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Set-up leaves standard input and output to the chat, so that `echo hi | make run` works.
+QUIET := </dev/null >&2
+SYNC := $(BIN)/uv sync --quiet --locked --inexact --compile-bytecode
+
+.PHONY: run test lint
+
+run: $(BIN)/uv
+	@$(SYNC) --no-dev --extra local $(QUIET)
+	@$(BIN)/chatbridge run
+
+test: dev
+	$(BIN)/pytest -q -n 4
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.PHONY: dev
+dev: $(BIN)/uv
+	@$(SYNC) --all-extras $(QUIET)
+
+$(BIN)/uv:
+	@echo "Setting up .venv. This takes a minute, once." >&2
+	@$(PYTHON) -m venv .venv $(QUIET)
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check uv $(QUIET)

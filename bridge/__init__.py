@@ -1,0 +1,1 @@
+"""The engine: configuration, turns, the model, delivery and storage."""

@@ -1,0 +1,72 @@
+"""Fetches what was said while a connection was down, for platforms that do not queue it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from weakref import WeakValueDictionary
+
+from channels.backoff import Backoff
+from channels.contract import Host
+from channels.errors import Rejected, SendError
+from channels.messages import Chat, Incoming
+
+log = logging.getLogger(__name__)
+
+# A chat that has been quiet for longer is fetched when someone next writes in it.
+SWEEP_WINDOW = 30 * 24 * 3600
+SWEEP_WORKERS = 4
+
+History = Callable[[Chat, str], AsyncIterator[Incoming]]
+"""Yields a chat's messages after a cursor, oldest first. Raises only `SendError`s."""
+
+
+class CatchUp:
+    """A chat's live events wait until its gap is fetched, so order holds and no cursor jumps over a gap."""
+
+    def __init__(self, host: Host, history: History) -> None:
+        self._host = host
+        self._history = history
+        self._current: set[Chat] = set()
+        self._locks: WeakValueDictionary[Chat, asyncio.Lock] = WeakValueDictionary()
+        self._sweep: asyncio.Task[None] | None = None
+
+    def reconnected(self) -> None:
+        """Call it on each connection that may have missed events, before any of its events is passed on."""
+        self.close()
+        self._current = set()
+        self._sweep = asyncio.create_task(self._sweep_known_chats())
+
+    async def accept(self, event: Incoming) -> None:
+        async with self._locks.setdefault(event.chat, asyncio.Lock()):
+            await self._fill(event.chat)
+            await self._host.accept(event)
+
+    def close(self) -> None:
+        if self._sweep:
+            self._sweep.cancel()
+
+    async def _sweep_known_chats(self) -> None:
+        chats = iter(await self._host.cursors(time.time() - SWEEP_WINDOW))
+
+        async def work() -> None:
+            for chat in chats:
+                async with self._locks.setdefault(chat, asyncio.Lock()):
+                    await self._fill(chat)
+
+        await asyncio.gather(*(work() for _ in range(SWEEP_WORKERS)))
+
+    async def _fill(self, chat: Chat) -> None:
+        backoff = Backoff()
+        while chat not in (current := self._current):
+            try:
+                if cursor := await self._host.cursor(chat):
+                    async for event in self._history(chat, cursor):
+                        await self._host.accept(event)
+            except Rejected as error:
+                log.warning("Cannot read what was missed in %s: %s", chat.key, error)
+            except SendError as error:
+                log.warning("Catching up on %s is delayed: %s", chat.key, error)
+                await backoff.wait(error)
+                continue
+            current.add(chat)

@@ -1,0 +1,120 @@
+"""What the engine asks of a platform, and what it offers in return."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from channels.bubbles import Renderer
+from channels.errors import Rejected
+from channels.messages import Attachment, Bubble, Chat, Incoming, Outgoing, Upload
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    calls: int
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Capabilities:
+    """Facts about a platform. Rates are per chat, shared with its threads, unless they say overall."""
+
+    private_rates: tuple[Rate, ...] = ()
+    group_rates: tuple[Rate, ...] = ()
+    overall_rates: tuple[Rate, ...] = ()
+    overall_preview_rates: tuple[Rate, ...] = ()  # for preview edits, where the platform counts those apart
+    preview_interval: float = 1.0
+    drafts: bool = False  # private chats preview through `draft`; all others through a message that is edited
+    typing_lasts: float | None = None
+    upload_limit: int = 0  # bytes; 0 where a reply of any length is sent as text
+    single_bubble: bool = False  # the surface lays out paragraphs by itself
+
+
+@dataclass(frozen=True, slots=True)
+class CommandInfo:
+    name: str
+    description: str
+    takes_arguments: bool = False
+
+
+class Host(Protocol):
+    """The engine, as one adapter sees it."""
+
+    commands: Sequence[CommandInfo]
+
+    def connected(self, bot_id: str) -> None:
+        """Receiving and sending work. Call it before the first `accept`, and again after `trouble` has cleared."""
+
+    def trouble(self, reason: str) -> None:
+        """Receiving has stopped for now, and the adapter keeps trying."""
+
+    async def accept(self, event: Incoming) -> None:
+        """Returns once the event is on disk; confirm it to the platform only then. Repeats are harmless.
+
+        A chat's events are handled in the order in which these calls begin.
+        """
+
+    async def cursors(self, active_since: float) -> Mapping[Chat, str]:
+        """The stored cursor of each chat that has had an event since then, most recent first."""
+
+    async def cursor(self, chat: Chat) -> str | None: ...
+
+    async def moved(self, old: Chat, new: Chat) -> None:
+        """The platform gave a chat a new id."""
+
+    async def settled(self, chat: Chat) -> None:
+        """Returns once everything accepted in the chat has been answered and delivered."""
+
+
+class Channel(ABC):
+    """One platform. Every call makes one attempt and raises only `SendError`s: the engine owns retries and pacing."""
+
+    name: str
+    capabilities: Capabilities
+    renderer: Renderer
+
+    @abstractmethod
+    async def listen(self, host: Host) -> None:
+        """Receive until cancelled, reconnecting as needed. Raises `Misconfigured` if only the admin can help.
+
+        The engine calls it again after any error. Sending must keep working after it is cancelled, until `close`.
+        """
+
+    @abstractmethod
+    async def send(self, chat: Chat, message: Outgoing) -> str:
+        """Post a message that pings nobody, and return its id."""
+
+    async def find(self, chat: Chat, message: Outgoing, after: str | None) -> str | None:
+        """The id of a send whose outcome is unknown, or None if it is to be sent again.
+
+        `after` is the id of the last message known to have been delivered to the chat.
+        """
+        return None
+
+    async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None:
+        """Replace a message's content and buttons. An edit that changes nothing succeeds."""
+        raise Rejected(f"{self.name} cannot edit messages")
+
+    async def delete(self, chat: Chat, message_id: str) -> None:
+        """Deleting a message that is gone succeeds."""
+        raise Rejected(f"{self.name} cannot delete messages")
+
+    async def upload(self, chat: Chat, file: Upload, message: Outgoing) -> str:
+        """Post a file. The message's bubble is a short plain caption, or empty."""
+        raise Rejected(f"{self.name} cannot take files")
+
+    async def draft(self, chat: Chat, draft_id: int, bubble: Bubble) -> None:
+        """Show text that leaves nothing behind."""
+        raise Rejected(f"{self.name} has no drafts")
+
+    async def typing(self, chat: Chat, reply_to: str | None, active: bool = True) -> None:
+        """Show a sign of life for the message `reply_to`. Clearing it matters only where it does not lapse."""
+        raise Rejected(f"{self.name} has no typing indicator")
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        """The attachment's content. It stops early past `limit` bytes, so a longer result means "too big"."""
+        raise Rejected(f"{self.name} has no attachments")
+
+    @abstractmethod
+    async def close(self) -> None: ...

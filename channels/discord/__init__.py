@@ -1,0 +1,1 @@
+"""Discord. Importing the package alone does not load its SDK."""

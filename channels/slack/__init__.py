@@ -1,0 +1,1 @@
+"""Slack. Importing the package alone does not load its SDK."""

@@ -1,0 +1,1 @@
+"""Telegram. Importing the package alone does not load its SDK."""

@@ -1,0 +1,11 @@
+import asyncio
+import time
+
+
+async def until(condition, within=20):
+    """Wait for a condition and return its value. The limit is generous: it catches hangs and measures nothing."""
+    deadline = time.monotonic() + within
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {within} s"
+        await asyncio.sleep(0.005)
+    return value
