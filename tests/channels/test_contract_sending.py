@@ -1,0 +1,183 @@
+"""What every adapter promises about sending, checked through its real SDK."""
+
+import asyncio
+
+import pytest
+
+from channels.errors import FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
+from channels.messages import Button, Upload
+from tests.channels.host import assert_no_secret, outgoing
+from tests.fakes.fixtures import only
+from tests.fakes.platform import Fault
+from tests.waiting import until
+
+
+@pytest.fixture
+async def chat(platform, host, channel):
+    """A private chat in which the person has already written."""
+    await platform.say(platform.dm(), "hello")
+    return (await host.event(text="hello")).chat
+
+
+async def test_a_send_reaches_its_own_chat_only(platform, channel, chat):
+    for place in (chat, platform.group(), await platform.thread(platform.group())):
+        message_id = await channel.send(place, outgoing(f"a < b & c, {len(place.key)}"))
+        assert [(post.id, post.text) for post in platform.posts[place]] == [
+            (message_id, f"a < b & c, {len(place.key)}")
+        ]
+    assert sum(map(len, platform.posts.values())) == 3
+
+
+@only("telegram", "discord")
+async def test_a_send_can_quote_and_be_silent(platform, channel):
+    question = await platform.say(platform.group(), "well?")
+    await channel.send(platform.group(), outgoing("one", reply_to=question))
+    await channel.send(platform.group(), outgoing("two", silent=True))
+    assert [(post.reply_to, post.silent) for post in platform.posts[platform.group()]] == [
+        (question, False),
+        (None, True),
+    ]
+
+
+async def test_an_answer_to_no_real_message_is_still_sent(platform, channel):
+    group = platform.group()
+    gone = await platform.say(group, "never mind")
+    await platform.delete(group, gone)
+    await channel.send(group, outgoing("one", reply_to=gone))
+    await channel.send(group, outgoing("two", reply_to="reminder:7"))
+    assert platform.texts(group) == ["one", "two"]
+
+
+async def test_an_edit_replaces_text_and_buttons_and_can_be_repeated(platform, channel, chat):
+    message_id = await channel.send(chat, outgoing("draft", buttons=(Button("Stop", "/stop"),)))
+    for _ in range(2):
+        await channel.edit(chat, message_id, outgoing("final"))
+    assert [(post.id, post.text, post.buttons) for post in platform.posts[chat]] == [(message_id, "final", {})]
+
+
+async def test_a_deletion_can_be_repeated_but_ends_editing(platform, channel, chat):
+    message_id = await channel.send(chat, outgoing("brief"))
+    for _ in range(2):
+        await channel.delete(chat, message_id)
+    assert platform.posts[chat] == []
+    with pytest.raises(Rejected) as caught:
+        await channel.edit(chat, message_id, outgoing("too late"))
+    assert not isinstance(caught.value, FormatRejected)
+
+
+@pytest.mark.parametrize("caption", ["The whole reply", ""])
+async def test_an_upload_reaches_its_thread(platform, channel, caption):
+    thread = await platform.thread(platform.group())
+    assert await channel.upload(thread, Upload("reply.md", "text/markdown", b"# Long"), outgoing(caption))
+    assert [(post.file, post.text) for post in platform.posts[thread]] == [(("reply.md", b"# Long"), caption)]
+
+
+async def test_typing_shows_in_the_thread(platform, channel):
+    thread = await platform.thread(platform.group())
+    question = await platform.say(thread, "well?", mention=True)
+    await channel.typing(thread, question)
+    assert platform.typing[thread] == 1
+    await channel.typing(thread, question, active=False)
+    assert platform.typing[thread] == 1
+
+
+async def test_nothing_pings(platform, channel):
+    person = platform.user_id(2)
+    text = f"@everyone @here <@&123> <!channel> <!here> <@{person}> @person2"
+    message_id = await channel.send(platform.group(), outgoing(text))
+    assert not platform.posts[platform.group()][0].pings
+    await channel.edit(platform.group(), message_id, outgoing(f"again {text}"))
+    await channel.upload(platform.group(), Upload("a.txt", "text/plain", b"a"), outgoing(text))
+    assert [post.pings for post in platform.posts[platform.group()]] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("fault", "expected"),
+    [(Fault.RATE_LIMIT, RetryLater), (Fault.OUTAGE, (RetryLater, OutcomeUnknown)), (Fault.BLOCKED, Rejected)],
+    ids=["rate_limit", "outage", "blocked"],
+)
+@pytest.mark.parametrize("action", ["send", "edit", "delete", "upload"])
+async def test_a_failed_write_is_one_attempt_with_a_typed_error(platform, channel, chat, action, fault, expected):
+    message_id = await channel.send(chat, outgoing("before"))
+    arguments = {
+        "send": [outgoing("new")],
+        "edit": [message_id, outgoing("new")],
+        "delete": [message_id],
+        "upload": [Upload("a.txt", "text/plain", b"a"), outgoing("new")],
+    }
+    platform.retry_after = 7
+    platform.fail(chat, fault)
+    with pytest.raises(expected) as caught:
+        await getattr(channel, action)(chat, *arguments[action])
+    assert platform.texts(chat) == ["before"]
+    assert not isinstance(caught.value, FormatRejected)
+    assert fault is not Fault.RATE_LIMIT or caught.value.after == pytest.approx(7, abs=1)
+    assert_no_secret(platform, caught.value)
+
+
+async def test_a_lost_response_is_an_unknown_outcome(platform, channel, chat):
+    platform.fail(chat, Fault.LOST_RESPONSE)
+    with pytest.raises(OutcomeUnknown) as caught:
+        await channel.send(chat, outgoing("did it arrive?"))
+    assert platform.texts(chat) == ["did it arrive?"]
+    assert_no_secret(platform, caught.value)
+
+
+@only("discord", "slack")
+async def test_settling_an_unknown_outcome_repeats_nothing(platform, channel, chat):
+    last = await channel.send(chat, outgoing("same words"))
+    message = outgoing("same words")
+    platform.fail(chat, Fault.LOST_RESPONSE)
+    with pytest.raises(OutcomeUnknown):
+        await channel.send(chat, message)
+    message_id = await channel.find(chat, message, last) or await channel.send(chat, message)
+    assert [post.id for post in platform.posts[chat]] == [last, message_id]
+
+
+async def test_a_send_that_never_happened_is_not_found(channel, chat):
+    last = await channel.send(chat, outgoing("same words"))
+    assert await channel.find(chat, outgoing("same words"), last) is None
+
+
+async def test_a_revoked_token_fails_a_send_without_showing_itself(platform, channel, chat):
+    platform.revoked = True
+    with pytest.raises((Rejected, RetryLater)) as caught:
+        await channel.send(chat, outgoing("hello"))
+    assert_no_secret(platform, caught.value)
+
+
+async def test_an_unreachable_platform_fails_a_send_without_showing_the_token(platform, channel, chat):
+    await platform.__aexit__()
+    with pytest.raises(SendError) as caught:
+        await channel.send(chat, outgoing("hello"))
+    assert not isinstance(caught.value, Rejected)
+    assert_no_secret(platform, caught.value)
+
+
+async def test_stuck_chats_do_not_delay_another(platform, channel, chat):
+    stuck, release = [], asyncio.Event()
+
+    async def hold(target):
+        if target != chat:
+            stuck.append(target)
+            await release.wait()
+
+    groups = [platform.group(number) for number in range(1, 121)]
+    platform.before_write = hold
+    sends = [asyncio.create_task(channel.send(group, outgoing("slow"))) for group in groups]
+    await until(lambda: len(stuck) == len(groups))
+    await channel.send(chat, outgoing("quick"))
+    assert platform.texts(chat) == ["quick"]
+    release.set()
+    await asyncio.gather(*sends)
+
+
+async def test_sending_outlives_listening(platform, host):
+    channel = platform.channel()
+    task = asyncio.create_task(channel.listen(host))
+    await until(lambda: host.healthy)
+    task.cancel()
+    await asyncio.wait([task])
+    await channel.send(platform.group(), outgoing("last words"))
+    await channel.close()
+    assert platform.texts(platform.group()) == ["last words"]
