@@ -1,0 +1,123 @@
+"""Telegram behind the channel contract."""
+
+import re
+
+from aiogram.types import BufferedInputFile
+
+from channels.contract import Capabilities, Channel, Host, Rate
+from channels.errors import Rejected
+from channels.messages import Attachment, Bubble, Chat, Outgoing, Upload
+from channels.telegram.polling import Poller
+from channels.telegram.render import TelegramRenderer
+from channels.telegram.text import Json
+from channels.telegram.transport import FILE_TIMEOUT, Transport
+
+# Telegram asks for a message a second in each chat, and tolerates short bursts.
+CHAT_RATE = Rate(3, 3)
+NO_LINK_PREVIEW = {"is_disabled": True}
+USERNAME = re.compile(r"(?<!\w)@\w+", re.ASCII)
+
+
+class TelegramChannel(Channel):
+    name = "telegram"
+    capabilities = Capabilities(
+        private_rates=(CHAT_RATE,),
+        group_rates=(CHAT_RATE, Rate(20, 60)),
+        overall_rates=(Rate(30, 1),),
+        preview_interval=1.0,  # drafts and typing share 40 calls in 30 s
+        drafts=True,
+        typing_lasts=5,
+        upload_limit=50_000_000,
+    )
+
+    def __init__(self, token: str, api_url: str | None = None, rich: bool = False) -> None:
+        self.renderer = TelegramRenderer(rich)
+        self._transport = Transport(token, api_url)
+
+    async def listen(self, host: Host) -> None:
+        await Poller(self._transport, host).run()
+
+    async def send(self, chat: Chat, message: Outgoing) -> str:
+        method = "sendRichMessage" if _is_rich(message.bubble) else "sendMessage"
+        sent = await self._transport.call(method, **_envelope(chat, message), **_lasting_content(message.bubble))
+        return str(sent["message_id"])
+
+    async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None:
+        content = _lasting_content(message.bubble) | _keyboard(message)
+        await self._change("editMessageText", chat, message_id, "message is not modified", content)
+
+    async def delete(self, chat: Chat, message_id: str) -> None:
+        await self._change("deleteMessage", chat, message_id, "message to delete not found", {})
+
+    async def upload(self, chat: Chat, file: Upload, message: Outgoing) -> str:
+        sent = await self._transport.call(
+            "sendDocument",
+            FILE_TIMEOUT,
+            document=BufferedInputFile(file.data, file.name),
+            caption=message.bubble.text,
+            caption_entities=_mute_mentions(message.bubble.text),
+            **_envelope(chat, message),
+        )
+        return str(sent["message_id"])
+
+    async def draft(self, chat: Chat, draft_id: int, bubble: Bubble) -> None:
+        method = "sendRichMessageDraft" if _is_rich(bubble) else "sendMessageDraft"
+        await self._transport.call(method, draft_id=draft_id, can_stop=True, **_place(chat), **_content(bubble))
+
+    async def typing(self, chat: Chat, reply_to: str | None, active: bool = True) -> None:
+        if active:
+            await self._transport.call("sendChatAction", action="typing", **_place(chat))
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        return await self._transport.download(attachment.ref, limit)
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def _change(self, method: str, chat: Chat, message_id: str, already_done: str, fields: Json) -> None:
+        try:
+            await self._transport.call(method, chat_id=chat.id, message_id=message_id, **fields)
+        except Rejected as error:
+            if already_done not in str(error):
+                raise
+
+
+def _place(chat: Chat) -> Json:
+    return {"chat_id": chat.id, "message_thread_id": chat.thread}
+
+
+def _envelope(chat: Chat, message: Outgoing) -> Json:
+    fields = _place(chat) | _keyboard(message)
+    if message.silent:
+        fields["disable_notification"] = True
+    if message.reply_to and message.reply_to.isdecimal() and int(message.reply_to) < 2**31:
+        fields["reply_parameters"] = {"message_id": int(message.reply_to), "allow_sending_without_reply": True}
+    return fields
+
+
+def _keyboard(message: Outgoing) -> Json:
+    row = [{"text": button.label, "callback_data": button.command} for button in message.buttons]
+    return {"reply_markup": {"inline_keyboard": [row]}} if row else {}
+
+
+def _is_rich(bubble: Bubble) -> bool:
+    return "rich_message" in bubble.extra
+
+
+def _content(bubble: Bubble) -> Json:
+    if _is_rich(bubble):
+        return bubble.extra
+    return {"text": bubble.text, "entities": bubble.extra.get("entities") or _mute_mentions(bubble.text)}
+
+
+def _lasting_content(bubble: Bubble) -> Json:
+    return _content(bubble) | ({} if _is_rich(bubble) else {"link_preview_options": NO_LINK_PREVIEW})
+
+
+def _mute_mentions(text: str) -> list[Json] | None:
+    """Telegram notifies whoever is named in literal text, unless the name is code."""
+    entities = [
+        {"type": "code", "offset": len(text[: name.start()].encode("utf-16-le")) // 2, "length": len(name[0])}
+        for name in USERNAME.finditer(text)
+    ]
+    return entities or None

@@ -1,0 +1,102 @@
+"""Long polling. Asking for a higher offset confirms updates, so that waits until the host has stored them."""
+
+import asyncio
+import logging
+from typing import Any, NoReturn
+
+from channels.backoff import Backoff
+from channels.contract import Host
+from channels.errors import Misconfigured, Rejected, SendError
+from channels.messages import Incoming
+from channels.telegram.inbound import UPDATE_TYPES, Move, read_update
+from channels.telegram.text import Json
+from channels.telegram.transport import TokenRefused, Transport
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 25
+POLL_GRACE = 10  # a poll that is this late will never return
+
+
+class Poller:
+    def __init__(self, transport: Transport, host: Host) -> None:
+        self._transport = transport
+        self._host = host
+        self._me: Json = {}
+        self._errands: set[asyncio.Task[None]] = set()
+
+    async def run(self) -> NoReturn:
+        backoff = Backoff()
+        try:
+            while True:
+                try:
+                    await self._poll(backoff)
+                except TokenRefused as error:
+                    raise Misconfigured(f"Set telegram.token to the token from @BotFather: {error}.") from None
+                except SendError as error:
+                    if isinstance(error, Rejected) and not self._me:
+                        raise Misconfigured(f"Check telegram.token and telegram.api_url: {error}.") from None
+                    self._host.trouble(str(error))
+                    await backoff.wait(error)
+        finally:
+            for errand in self._errands:
+                errand.cancel()
+
+    async def _poll(self, backoff: Backoff) -> NoReturn:
+        if not self._me:
+            self._me = await self._transport.call("getMe")
+            menu = [{"command": command.name, "description": command.description} for command in self._host.commands]
+            self._in_background("setMyCommands", commands=menu)
+        # The first poll does not wait, so that health is known at once.
+        updates = await self._fetch(None, 0)
+        self._host.connected(str(self._me["id"]))
+        while True:
+            await self._hand_over(updates)
+            # No offset is kept once it has done its work: after a quiet week, ids start again at random.
+            offset = max(update["update_id"] for update in updates) + 1 if updates else None
+            updates = await self._fetch(offset, POLL_SECONDS)
+            backoff.reset()
+
+    async def _fetch(self, offset: int | None, wait: int) -> list[Json]:
+        updates: list[Json] = await self._transport.call(
+            "getUpdates", wait + POLL_GRACE, offset=offset, timeout=wait, allowed_updates=UPDATE_TYPES
+        )
+        return updates
+
+    async def _hand_over(self, updates: list[Json]) -> None:
+        events: list[Incoming] = []
+        for update in updates:
+            match self._read(update):
+                case Incoming() as event:
+                    events.append(event)
+                case Move(old, new):
+                    await self._accept(events)
+                    events = []
+                    await self._host.moved(old, new)
+        await self._accept(events)
+        for update in updates:
+            if press := update.get("callback_query"):
+                self._in_background("answerCallbackQuery", callback_query_id=press.get("id"))
+
+    async def _accept(self, events: list[Incoming]) -> None:
+        """Side by side, so that a whole batch shares one commit."""
+        await asyncio.gather(*map(self._host.accept, events))
+
+    def _read(self, update: Json) -> Incoming | Move | None:
+        try:
+            return read_update(update, self._me)
+        except Exception as error:
+            # It would fail again on every poll, and hold up everything behind it.
+            log.error("Skipping Telegram update %s, which cannot be read: %r", update["update_id"], error)
+            return None
+
+    def _in_background(self, method: str, **fields: Any) -> None:
+        async def attempt() -> None:
+            try:
+                await self._transport.call(method, **fields)
+            except SendError as error:
+                log.warning("Telegram's %s failed: %s", method, error)
+
+        errand = asyncio.create_task(attempt())
+        self._errands.add(errand)
+        errand.add_done_callback(self._errands.discard)

@@ -1,0 +1,118 @@
+"""Calls the Bot API through aiogram, with plain dicts both ways, and translates its errors."""
+
+import re
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
+from functools import cached_property
+from typing import Any, cast
+
+from aiogram import Bot, exceptions
+from aiogram.client.session.aiohttp import AiohttpSession
+from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
+from aiogram.methods import TelegramMethod
+from aiohttp import ClientConnectorError, ClientResponseError, ClientTimeout, ConnectionTimeoutError
+from pydantic import Field
+
+from channels.errors import ChatMoved, FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
+from channels.messages import Chat
+
+CONNECT_TIMEOUT = 10
+CALL_TIMEOUT = 20
+FILE_TIMEOUT = 180
+
+TOKEN_SHAPE = re.compile(r"\d+:[\w-]+", re.ASCII)
+# Telegram's 400s have no codes. One that is not known to be about the place gets its chance as plain text.
+NOT_ABOUT_CONTENT = re.compile(
+    r"not found|rights|can't be (edited|deleted)|file is too big|file_id|\b(TOPIC|CHAT|CHANNEL|PEER|MESSAGE_ID)_"
+)
+
+
+class TokenRefused(RetryLater):
+    """A reply can wait in the outbox until the admin has replaced the token."""
+
+
+class RawMethod(TelegramMethod[Any]):
+    """Any method, unvalidated. aiogram's models take exponential time on nested rich text, and fail on new types."""
+
+    __returning__ = Any
+    method: str = Field(exclude=True)
+
+    @property
+    def __api_method__(self) -> str:  # type: ignore[override]
+        return self.method
+
+
+class Transport:
+    def __init__(self, token: str, api_url: str | None) -> None:
+        self._token = token
+        self._server = TelegramAPIServer.from_base(api_url) if api_url else PRODUCTION
+
+    @cached_property
+    def _bot(self) -> Bot:
+        if not TOKEN_SHAPE.fullmatch(self._token):
+            raise TokenRefused("it must look like 123456:ABC-def_789, with nothing before or after it")
+        # With a cap on connections, enough stuck chats would hold up all the others.
+        return Bot(self._token, AiohttpSession(api=self._server, limit=0))
+
+    async def call(self, method: str, within: float | None = None, /, **fields: Any) -> Any:
+        bot = self._bot
+        with self._translating():
+            return await bot(RawMethod(method=method, **fields), _timeout(within or CALL_TIMEOUT))
+
+    async def download(self, file_id: str, limit: int) -> bytes:
+        file = await self.call("getFile", file_id=file_id)
+        content = bytearray()
+        with self._translating():
+            url = self._server.file_url(self._token, file["file_path"])
+            async with aclosing(self._bot.session.stream_content(url, timeout=_timeout(FILE_TIMEOUT))) as chunks:
+                async for chunk in chunks:
+                    content += chunk
+                    if len(content) > limit:
+                        break
+        return bytes(content)
+
+    async def close(self) -> None:
+        if "_bot" in vars(self):
+            # aiogram's own `close` adds a sleep that aiohttp no longer needs.
+            client = await cast(AiohttpSession, self._bot.session).create_session()
+            await client.close()
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # Every URL holds the token, so it is cut from the text and the cause is left behind.
+            reason = getattr(error, "message", None) or type(error).__name__
+            raise _translate(error, reason.replace(self._token.partition(":")[2], "…")) from None
+
+
+def _timeout(seconds: float) -> int:
+    # aiogram passes this on to aiohttp, where a limit of its own on connecting proves that nothing was sent.
+    return cast(int, ClientTimeout(total=seconds, connect=CONNECT_TIMEOUT))
+
+
+def _translate(error: Exception, reason: str) -> SendError:
+    match error:
+        case exceptions.TelegramRetryAfter():
+            return RetryLater("Too Many Requests", error.retry_after)
+        case exceptions.TelegramMigrateToChat():
+            return ChatMoved(Chat("telegram", str(error.migrate_to_chat_id)))
+        case exceptions.TelegramUnauthorizedError():
+            return TokenRefused("Telegram refuses it")
+        case exceptions.TelegramBadRequest() if not NOT_ABOUT_CONTENT.search(reason):
+            return FormatRejected(reason)
+        case (
+            exceptions.TelegramBadRequest()
+            | exceptions.TelegramForbiddenError()
+            | exceptions.TelegramNotFound()
+            | exceptions.TelegramEntityTooLarge()
+            | ClientResponseError(status=400 | 403 | 404)
+            | UnicodeEncodeError()
+        ):
+            return Rejected(reason)
+        case exceptions.TelegramNetworkError(__cause__=ClientConnectorError() | ConnectionTimeoutError()):
+            return RetryLater(reason)
+        case exceptions.TelegramConflictError():
+            return RetryLater(f"another program or a webhook is using this bot's token ({reason})")
+    return OutcomeUnknown(reason)
