@@ -1,0 +1,139 @@
+"""Discord's REST API through discord.py: one attempt for each call, failing only with `SendError`s."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import aiohttp
+from discord.http import HTTPClient, Ratelimit, Route
+from discord.utils import DISCORD_EPOCH, MISSING
+
+from channels.errors import FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
+
+Payload = dict[str, Any]
+
+CALL_TIMEOUT = aiohttp.ClientTimeout(total=20)
+FILE_TIMEOUT = aiohttp.ClientTimeout(total=120)
+LONGEST_BUCKET_WAIT = 1.0
+PAGE_SIZE = 100
+BAD_CONTENT_CODES = (50006, 50035)
+
+
+class Refusal(Rejected):
+    def __init__(self, reason: str, code: int) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+class TokenRefused(RetryLater):
+    """No permanent refusal: replies wait for the admin to mend the token."""
+
+
+def snowflake_at(moment: float) -> int:
+    """The smallest id that Discord can give out at a Unix time."""
+    return max(0, int(moment * 1000) - DISCORD_EPOCH) << 22
+
+
+def time_of(snowflake: str) -> float:
+    return ((int(snowflake) >> 22) + DISCORD_EPOCH) / 1000
+
+
+@contextmanager
+def network_errors() -> Iterator[None]:
+    """aiohttp's errors can quote a URL or headers, and so a token. Only their type is passed on."""
+    try:
+        yield
+    except aiohttp.ClientConnectorError as error:
+        raise RetryLater(f"cannot reach Discord ({type(error).__name__})") from None
+    except (aiohttp.ClientError, OSError, ValueError) as error:
+        raise OutcomeUnknown(f"no answer from Discord ({type(error).__name__})") from None
+
+
+class Bucket(Ratelimit):
+    """The SDK's own bucket sleeps after the call that empties it, which withholds the id of a message just sent."""
+
+    __slots__ = ()
+
+    async def acquire(self) -> None:
+        self._last_request = self._loop.time()
+        while self.remaining <= 0 and self.expires is not None:
+            wait = self.expires - self._loop.time()
+            if wait > LONGEST_BUCKET_WAIT:
+                raise RetryLater("Discord's rate limit is used up", wait)
+            if wait > 0:
+                await asyncio.sleep(wait)
+            else:
+                self.reset()  # type: ignore[no-untyped-call]
+        self.remaining -= 1
+        self.outgoing += 1
+
+    async def __aexit__(self, *_: object) -> None:
+        self.outgoing -= 1
+
+
+class Api(HTTPClient):
+    def __init__(self, token: str, url: str | None) -> None:
+        super().__init__(MISSING)
+        self._bot_token = token
+        self._url = (url or Route.BASE).rstrip("/")
+        self._paused_until = 0.0
+
+    async def call(self, method: str, path: str, json: object = None, **ids: str) -> Any:
+        route = Route(method, path, **ids)
+        return await (self.request(route) if json is None else self.request(route, json=json))
+
+    async def messages_after(self, channel_id: str, after: int) -> AsyncIterator[Payload]:
+        """Oldest first."""
+        while True:
+            route = Route("GET", "/channels/{channel_id}/messages", channel_id=channel_id)
+            page = await self.request(route, params={"after": after, "limit": PAGE_SIZE})
+            for message in sorted(page, key=lambda message: int(message["id"])):
+                after = int(message["id"])
+                yield message
+            if len(page) < PAGE_SIZE:
+                return
+
+    async def request(self, route: Route, **options: Any) -> Any:
+        if (pause := self._paused_until - time.monotonic()) > 0:
+            raise RetryLater("Discord's global rate limit is used up", pause)
+        if self.token is None:
+            await self.static_login(self._bot_token)  # the only way to make the SDK open its session
+        route.url = self._url + route.url.removeprefix(Route.BASE)
+        options.setdefault("timeout", CALL_TIMEOUT)
+        with network_errors():
+            # Raising from aiohttp's hook passes by the SDK's retries of 429 and 5xx.
+            result = await super().request(route, raise_for_status=self._raise_for_status, **options)
+        if result and isinstance(result, str):
+            raise OutcomeUnknown("Discord's answer was not JSON")
+        return result
+
+    def get_ratelimit(self, key: str) -> Ratelimit:
+        if key not in self._buckets:
+            if len(self._buckets) % 256 == 0:  # the sweep visits every bucket
+                self._try_clear_expired_ratelimits()
+            self._buckets[key] = Bucket(None)
+        return self._buckets[key]
+
+    async def _raise_for_status(self, response: aiohttp.ClientResponse) -> None:
+        if response.status < 300:
+            return
+        async with response:
+            body = await response.json() if response.content_type == "application/json" else {}
+        error = _error_for(response, body)
+        if isinstance(error, RetryLater) and error.after and body.get("global"):
+            self._paused_until = time.monotonic() + error.after
+        raise error
+
+
+def _error_for(response: aiohttp.ClientResponse, body: Payload) -> SendError:
+    code = body.get("code", 0)
+    reason = f"Discord answered {response.status}: {body.get('message', response.reason)} (code {code})"
+    if response.status == 429:
+        return RetryLater(reason, float(body.get("retry_after") or response.headers.get("Retry-After", 0)) or None)
+    if response.status == 401:
+        return TokenRefused(reason)
+    if response.status >= 500 or response.status == 408:
+        return OutcomeUnknown(reason)
+    return FormatRejected(reason) if code in BAD_CONTENT_CODES else Refusal(reason, code)

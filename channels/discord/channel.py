@@ -1,0 +1,151 @@
+"""Discord as a `Channel`."""
+
+import json
+import re
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from discord.http import Route
+
+from channels.contract import Capabilities, Channel, Host, Rate
+from channels.discord import attachments
+from channels.discord.api import FILE_TIMEOUT, Api, Payload, Refusal, snowflake_at
+from channels.discord.directory import channel_of
+from channels.discord.gateway import TOKEN_ADVICE
+from channels.discord.interactions import button_rows
+from channels.discord.receiver import Receiver
+from channels.discord.render import DiscordRenderer, literal
+from channels.errors import Misconfigured
+from channels.messages import Attachment, Chat, Outgoing, Upload
+
+TOKEN_SHAPE = re.compile(r"[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
+NONCE_WINDOW = 60  # Discord promises "a few minutes", and the resend must fall within them too
+CLOCK_SKEW = 60
+SUPPRESS_EMBEDS, SUPPRESS_NOTIFICATIONS = 1 << 2, 1 << 12
+UNKNOWN_MESSAGE, THREAD_ARCHIVED = 10008, 50083
+MAY_NOT_REPLY = (160002, 160009)  # without the Read Message History permission
+
+
+class DiscordChannel(Channel):
+    name = "discord"
+    renderer = DiscordRenderer()
+    # Discord publishes only the overall rate. The response headers overrule the usual one for a channel.
+    capabilities = Capabilities(
+        private_rates=(Rate(5, 5),),
+        group_rates=(Rate(5, 5),),
+        overall_rates=(Rate(50, 1),),
+        preview_interval=1.25,
+        typing_lasts=10,
+        upload_limit=10 << 20,
+    )
+
+    def __init__(self, token: str, api_url: str | None = None) -> None:
+        self._token_is_well_formed = bool(TOKEN_SHAPE.fullmatch(token.strip()))
+        self._api = Api(token.strip(), api_url)
+
+    async def listen(self, host: Host) -> None:
+        if not self._token_is_well_formed:
+            raise Misconfigured(f"The Discord token must be three parts joined by dots, with no spaces. {TOKEN_ADVICE}")
+        await Receiver(self._api, host).run()
+
+    async def send(self, chat: Chat, message: Outgoing) -> str:
+        return await self._post(message, lambda body: self._api.request(_messages_route(chat), json=body))
+
+    async def upload(self, chat: Chat, file: Upload, message: Outgoing) -> str:
+        def post_with_file(body: Payload) -> Awaitable[Any]:
+            body = body | {"attachments": [{"id": 0, "filename": file.name}]}
+            form = [
+                {"name": "payload_json", "value": json.dumps(body)},
+                {"name": "files[0]", "value": file.data, "filename": file.name, "content_type": file.mime},
+            ]
+            return self._api.request(_messages_route(chat), form=form, timeout=FILE_TIMEOUT)
+
+        return await self._post(message, post_with_file)
+
+    async def find(self, chat: Chat, message: Outgoing, after: str | None) -> str | None:
+        if time.time() - message.created_at < NONCE_WINDOW:
+            return None
+        start = snowflake_at(message.created_at)
+        if after:  # it rules out earlier twins, so there is room to allow for a fast clock
+            start = max(int(after), snowflake_at(message.created_at - CLOCK_SKEW))
+        me = await self._api.call("GET", "/users/@me")
+        async for posted in self._api.messages_after(channel_of(chat), start):
+            if posted["author"]["id"] == me["id"] and _matches(posted, message):
+                return str(posted["id"])
+        return None
+
+    async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None:
+        await self._change("PATCH", chat, message_id, _body(message))
+
+    async def delete(self, chat: Chat, message_id: str) -> None:
+        try:
+            await self._change("DELETE", chat, message_id)
+        except Refusal as refusal:
+            if refusal.code != UNKNOWN_MESSAGE:
+                raise
+
+    async def typing(self, chat: Chat, reply_to: str | None, active: bool = True) -> None:
+        if active:
+            await self._api.call("POST", "/channels/{channel_id}/typing", channel_id=channel_of(chat))
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        return await attachments.download(self._api, attachment, limit)
+
+    async def close(self) -> None:
+        await self._api.close()
+
+    async def _post(self, message: Outgoing, post: Callable[[Payload], Awaitable[Any]], reply: bool = True) -> str:
+        flags = SUPPRESS_EMBEDS | (SUPPRESS_NOTIFICATIONS if message.silent else 0)
+        body = _body(message) | {"nonce": message.nonce, "enforce_nonce": True, "flags": flags}
+        if reply and (target := _reply_target(message)):
+            body["message_reference"] = {"message_id": target, "fail_if_not_exists": False}
+        try:
+            return str((await post(body))["id"])
+        except Refusal as refusal:
+            if refusal.code == UNKNOWN_MESSAGE:
+                # An earlier attempt arrived and has been deleted. This id sorts where a new message would.
+                return str(snowflake_at(time.time()))
+            if reply and refusal.code in MAY_NOT_REPLY:
+                return await self._post(message, post, reply=False)
+            raise
+
+    async def _change(self, method: str, chat: Chat, message_id: str, body: Payload | None = None) -> None:
+        path, channel_id = "/channels/{channel_id}/messages/{message_id}", channel_of(chat)
+        try:
+            await self._api.call(method, path, body, channel_id=channel_id, message_id=message_id)
+        except Refusal as refusal:
+            if refusal.code != THREAD_ARCHIVED:
+                raise
+            # Only a send reopens a thread by itself.
+            await self._api.call("PATCH", "/channels/{channel_id}", {"archived": False}, channel_id=channel_id)
+            await self._api.call(method, path, body, channel_id=channel_id, message_id=message_id)
+
+
+def _messages_route(chat: Chat) -> Route:
+    return Route("POST", "/channels/{channel_id}/messages", channel_id=channel_of(chat))
+
+
+def _content(message: Outgoing) -> str:
+    bubble = message.bubble
+    return literal(bubble.text) if bubble.plain is None else bubble.text
+
+
+def _body(message: Outgoing) -> Payload:
+    return {
+        "content": _content(message),
+        "components": button_rows(message.buttons),
+        "allowed_mentions": {"parse": [], "replied_user": False},
+    }
+
+
+def _reply_target(message: Outgoing) -> str | None:
+    """An edit's id begins with that of its message. Discord refuses anything that is no id at all."""
+    target = (message.reply_to or "").partition(":")[0]
+    return target if target.isdecimal() else None
+
+
+def _matches(posted: Payload, message: Outgoing) -> bool:
+    """History has no nonces. Discord trims white space, and drops a reference to a message that is gone."""
+    replied_to = posted.get("message_reference", {}).get("message_id")
+    return replied_to in (None, _reply_target(message)) and posted["content"].split() == _content(message).split()

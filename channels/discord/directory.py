@@ -1,0 +1,77 @@
+"""The little that must be remembered about servers and channels, since a message does not say it."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from channels.discord.api import Api, Payload
+from channels.messages import Chat
+
+THREAD_TYPES = (10, 11, 12)
+LONGEST_SERVER_WAIT = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    chat: Chat
+    server: str | None = None  # None in a DM
+    name: str = ""
+
+
+def channel_of(chat: Chat) -> str:
+    """To Discord a thread is a channel of its own."""
+    return chat.thread or chat.id
+
+
+class Directory:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.bot_id = ""
+        self.places: dict[str, Place] = {}
+        self.role_names: dict[str, str] = {}
+        self.own_roles: set[str] = set()
+        self.newest: dict[Chat, int] = {}  # each chat's last message at the time its server was announced
+        self.missing_servers: set[str] = set()
+        self._announced = asyncio.Event()
+
+    def start_session(self, ready: Payload) -> None:
+        self.bot_id = ready["user"]["id"]
+        self.places, self.role_names, self.newest = {}, {}, {}
+        self.missing_servers = {server["id"] for server in ready["guilds"]}
+        self._announced.clear()
+
+    async def await_servers(self) -> None:
+        """They are announced one by one after READY, but not while they have an outage."""
+        if self.missing_servers:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(LONGEST_SERVER_WAIT):
+                    await self._announced.wait()
+
+    def add_server(self, server: Payload) -> None:
+        for role in server["roles"]:
+            self.add_role(role)
+        for channel in (*server["channels"], *server.get("threads", ())):
+            place = self.add_channel(channel | {"guild_id": server["id"]})
+            self.newest[place.chat] = int(channel.get("last_message_id") or 0)
+        self.missing_servers.discard(server["id"])
+        if not self.missing_servers:
+            self._announced.set()
+
+    def add_role(self, role: Payload) -> None:
+        self.role_names[role["id"]] = role["name"]
+        if (role.get("tags") or {}).get("bot_id") == self.bot_id:
+            self.own_roles.add(role["id"])
+
+    def add_channel(self, channel: Payload) -> Place:
+        ids = (channel["parent_id"], channel["id"]) if channel["type"] in THREAD_TYPES else (channel["id"],)
+        place = Place(Chat("discord", *ids), channel.get("guild_id"), channel.get("name") or "")
+        self.places[channel["id"]] = place
+        return place
+
+    def remove_channel(self, channel: Payload) -> None:
+        self.places.pop(channel["id"], None)
+
+    async def place(self, channel_id: str) -> Place:
+        if known := self.places.get(channel_id):
+            return known
+        return self.add_channel(await self._api.call("GET", "/channels/{channel_id}", channel_id=channel_id))

@@ -1,0 +1,113 @@
+"""Keeps discord.py's gateway socket connected, and hands its events over unparsed.
+
+`Client.connect` is not used: it builds a model of every payload, cannot be given the gateway's address, and
+identifies without regard to the daily budget.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import discord
+import yarl
+from discord.gateway import DiscordWebSocket, ReconnectWebSocket
+
+from channels.backoff import Backoff
+from channels.contract import Host
+from channels.discord.api import Api, Payload, TokenRefused, network_errors
+from channels.errors import Misconfigured, SendError
+
+Handlers = Mapping[str, Callable[[Payload], Any]]
+
+INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
+CONNECT_TIMEOUT = 30
+RESUME_WINDOW = 180  # the address for resuming may never come back
+LOW_IDENTIFY_BUDGET = 50
+
+TOKEN_ADVICE = (
+    "In the Discord developer portal, open your application, then Bot, then Reset Token, "
+    "and put the new token in `token` under [discord] or in CHATBRIDGE_DISCORD_TOKEN."
+)
+TOKEN_REFUSED = f"Discord refused the token. {TOKEN_ADVICE}"
+FATAL_CLOSE_CODES = {
+    4004: TOKEN_REFUSED,
+    4011: "Discord wants this bot sharded, which chatbridge cannot do. Keep it in fewer than 2,500 servers.",
+    4014: "Discord refused the Message Content intent. In the Discord developer portal, open your application, "
+    "then Bot, and switch on Message Content Intent under Privileged Gateway Intents.",
+}
+
+discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+# At debug level the SDK logs whole payloads, with the tokens of interactions.
+logging.getLogger("discord").setLevel(logging.WARNING)
+
+
+class Gateway:
+    def __init__(self, api: Api, host: Host, handlers: Handlers) -> None:
+        self._api = api
+        self._host = host
+        self._client = discord.Client(intents=INTENTS, max_messages=None)
+        self._client.http = api
+        self._client.loop = asyncio.get_running_loop()
+        self._client._connection.parsers = dict(handlers)
+        self._socket: DiscordWebSocket | None = None
+        self._dropped_at = 0.0
+        self._backoff = Backoff()
+
+    async def run(self) -> NoReturn:
+        while True:
+            try:
+                with network_errors():
+                    await self._receive(await self._connect())
+            except TokenRefused:
+                raise Misconfigured(TOKEN_REFUSED) from None
+            except (ReconnectWebSocket, discord.ConnectionClosed) as error:
+                if isinstance(error, discord.ConnectionClosed) and error.code in FATAL_CLOSE_CODES:
+                    raise Misconfigured(FATAL_CLOSE_CODES[error.code]) from None
+                self._host.trouble("the connection to Discord's gateway closed")
+                await self._backoff.wait()
+            except SendError as error:
+                self._host.trouble(str(error))
+                await self._backoff.wait(error)
+
+    async def _connect(self) -> DiscordWebSocket:
+        last = self._socket
+        if last and last.session_id and time.monotonic() - self._dropped_at < RESUME_WINDOW:
+            opening = DiscordWebSocket.from_client(
+                self._client, gateway=last.gateway, session=last.session_id, sequence=last.sequence, resume=True
+            )
+        else:
+            # Without `initial` the SDK sleeps for 5 s first.
+            opening = DiscordWebSocket.from_client(self._client, gateway=await self._await_budget(), initial=True)
+        async with asyncio.timeout(CONNECT_TIMEOUT):
+            self._socket = await opening
+        return self._socket
+
+    async def _await_budget(self) -> yarl.URL:
+        """The gateway's address. Discord resets the token of a bot that overdraws, so the last starts are spread."""
+        gateway = await self._api.call("GET", "/gateway/bot")
+        budget = gateway["session_start_limit"]
+        if (left := budget["remaining"]) < LOW_IDENTIFY_BUDGET:
+            wait = budget["reset_after"] / 1000 / (left + 1)
+            self._host.trouble(f"Discord allows only {left} more starts today, so this one waits {wait:.0f} s")
+            await asyncio.sleep(wait)
+        return yarl.URL(gateway["url"])
+
+    async def _receive(self, socket: DiscordWebSocket) -> NoReturn:
+        opened_at = socket.sequence
+        close_code = 4000  # keeps the session open for resuming
+        try:
+            while True:
+                await socket.poll_event()
+        except asyncio.CancelledError:
+            close_code = 1000
+            raise
+        finally:
+            self._dropped_at = time.monotonic()
+            if socket.sequence != opened_at:
+                self._backoff.reset()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):
+                    await socket.close(close_code)

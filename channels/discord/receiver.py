@@ -1,0 +1,115 @@
+"""Passes gateway events to the host, in order within each chat and side by side across chats."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any, NoReturn
+from weakref import WeakValueDictionary
+
+from channels.contract import Host
+from channels.discord import interactions
+from channels.discord.api import Api, Payload
+from channels.discord.directory import Directory, Place
+from channels.discord.gaps import Gaps, insist
+from channels.discord.gateway import Gateway, Handlers
+from channels.discord.inbound import BUTTON_PRESS, SLASH_COMMAND, Reader
+from channels.errors import SendError
+from channels.messages import Chat, Incoming
+
+log = logging.getLogger(__name__)
+
+
+class Receiver:
+    def __init__(self, api: Api, host: Host) -> None:
+        self._api = api
+        self._host = host
+        self._directory = Directory(api)
+        self._reader = Reader(self._directory)
+        self._gaps = Gaps(api, host, self._directory)
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def run(self) -> NoReturn:
+        try:
+            await Gateway(self._api, self._host, self._handlers()).run()
+        finally:
+            self._gaps.catch_up.close()
+            for task in self._tasks:
+                task.cancel()
+
+    def _handlers(self) -> Handlers:
+        directory = self._directory
+        return {
+            "READY": self._on_ready,
+            "RESUMED": lambda _: self._host.connected(directory.bot_id),
+            "MESSAGE_CREATE": self._on_message,
+            "MESSAGE_UPDATE": self._on_update,
+            "MESSAGE_DELETE": self._on_deletion,
+            "MESSAGE_DELETE_BULK": self._on_deletion,
+            "INTERACTION_CREATE": self._on_interaction,
+            "GUILD_CREATE": self._on_server,
+            "GUILD_ROLE_CREATE": lambda change: directory.add_role(change["role"]),
+            "GUILD_ROLE_UPDATE": lambda change: directory.add_role(change["role"]),
+            "CHANNEL_CREATE": directory.add_channel,
+            "CHANNEL_UPDATE": directory.add_channel,
+            "CHANNEL_DELETE": directory.remove_channel,
+            "THREAD_CREATE": directory.add_channel,
+            "THREAD_DELETE": directory.remove_channel,
+        }
+
+    def _on_ready(self, ready: Payload) -> None:
+        self._directory.start_session(ready)
+        self._host.connected(self._directory.bot_id)
+        self._gaps.reopen()
+        self._start(interactions.register_commands(self._api, ready["application"]["id"], self._host.commands))
+
+    def _on_server(self, server: Payload) -> None:
+        if server.get("unavailable"):
+            return
+        self._directory.add_server(server)
+        # The key is there when a server comes back from an outage, and absent when the bot has just joined it.
+        if "unavailable" in server and self._gaps.swept:
+            self._gaps.reopen()
+
+    def _on_message(self, message: Payload) -> None:
+        if self._reader.is_from_others(message):
+            self._start(self._deliver(self._reader.message, message))
+
+    def _on_update(self, message: Payload) -> None:
+        if message.get("edited_timestamp") and self._reader.is_from_others(message):
+            self._start(self._deliver(self._reader.edit, message))
+
+    def _on_deletion(self, deletion: Payload) -> None:
+        for message_id in deletion.get("ids") or [deletion["id"]]:
+            self._start(self._deliver(self._reader.deletion, deletion | {"id": message_id}))
+
+    def _on_interaction(self, interaction: Payload) -> None:
+        async def deliver_then_acknowledge() -> None:
+            event = await self._deliver(self._reader.interaction, interaction)
+            await interactions.acknowledge(self._api, interaction, event)
+
+        if interaction["type"] in (SLASH_COMMAND, BUTTON_PRESS):
+            self._start(deliver_then_acknowledge())
+
+    async def _deliver(self, read: Callable[[Payload, Place], Incoming], payload: Payload) -> Incoming:
+        channel_id = payload["channel_id"]
+        # Looking up an unknown thread must not let its later messages overtake.
+        async with self._locks.setdefault(channel_id, asyncio.Lock()):
+            if payload.get("guild_id"):
+                place = await insist(partial(self._directory.place, channel_id))
+            else:
+                place = Place(Chat("discord", channel_id))
+            event = read(payload, place)
+            await self._gaps.catch_up.accept(event)
+        return event
+
+    def _start(self, work: Coroutine[Any, Any, object]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.warning("A Discord event failed: %s", error, exc_info=None if isinstance(error, SendError) else error)
