@@ -1,7 +1,5 @@
 """Telegram behind the channel contract."""
 
-import re
-
 from aiogram.types import BufferedInputFile
 
 from channels.contract import Capabilities, Channel, Host, Rate
@@ -14,8 +12,6 @@ from channels.telegram.transport import FILE_TIMEOUT, Transport
 
 # Telegram asks for a message a second in each chat, and tolerates short bursts.
 CHAT_RATE = Rate(3, 3)
-NO_LINK_PREVIEW = {"is_disabled": True}
-USERNAME = re.compile(r"(?<!\w)@\w+", re.ASCII)
 
 
 class TelegramChannel(Channel):
@@ -39,11 +35,11 @@ class TelegramChannel(Channel):
 
     async def send(self, chat: Chat, message: Outgoing) -> str:
         method = "sendRichMessage" if _is_rich(message.bubble) else "sendMessage"
-        sent = await self._transport.call(method, **_envelope(chat, message), **_lasting_content(message.bubble))
+        sent = await self._transport.call(method, **_envelope(chat, message), **self._lasting_content(message.bubble))
         return str(sent["message_id"])
 
     async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None:
-        content = _lasting_content(message.bubble) | _keyboard(message)
+        content = self._lasting_content(message.bubble) | _keyboard(message)
         await self._change("editMessageText", chat, message_id, "message is not modified", content)
 
     async def delete(self, chat: Chat, message_id: str) -> None:
@@ -54,15 +50,14 @@ class TelegramChannel(Channel):
             "sendDocument",
             FILE_TIMEOUT,
             document=BufferedInputFile(file.data, file.name),
-            caption=message.bubble.text,
-            caption_entities=_mute_mentions(message.bubble.text),
+            caption=self.renderer.literal(message.bubble.text).text,
             **_envelope(chat, message),
         )
         return str(sent["message_id"])
 
     async def draft(self, chat: Chat, draft_id: int, bubble: Bubble) -> None:
         method = "sendRichMessageDraft" if _is_rich(bubble) else "sendMessageDraft"
-        await self._transport.call(method, draft_id=draft_id, can_stop=True, **_place(chat), **_content(bubble))
+        await self._transport.call(method, draft_id=draft_id, can_stop=True, **_place(chat), **self._content(bubble))
 
     async def typing(self, chat: Chat, reply_to: str | None, active: bool = True) -> None:
         if active:
@@ -73,6 +68,17 @@ class TelegramChannel(Channel):
 
     async def close(self) -> None:
         await self._transport.close()
+
+    def _content(self, bubble: Bubble) -> Json:
+        if _is_rich(bubble):
+            return bubble.extra
+        if bubble.extra:
+            return {"text": bubble.text, **bubble.extra}
+        # Telegram finds usernames in plain text too, and would notify their owners.
+        return {"text": self.renderer.literal(bubble.text).text}
+
+    def _lasting_content(self, bubble: Bubble) -> Json:
+        return self._content(bubble) | ({} if _is_rich(bubble) else {"link_preview_options": {"is_disabled": True}})
 
     async def _change(self, method: str, chat: Chat, message_id: str, already_done: str, fields: Json) -> None:
         try:
@@ -102,22 +108,3 @@ def _keyboard(message: Outgoing) -> Json:
 
 def _is_rich(bubble: Bubble) -> bool:
     return "rich_message" in bubble.extra
-
-
-def _content(bubble: Bubble) -> Json:
-    if _is_rich(bubble):
-        return bubble.extra
-    return {"text": bubble.text, "entities": bubble.extra.get("entities") or _mute_mentions(bubble.text)}
-
-
-def _lasting_content(bubble: Bubble) -> Json:
-    return _content(bubble) | ({} if _is_rich(bubble) else {"link_preview_options": NO_LINK_PREVIEW})
-
-
-def _mute_mentions(text: str) -> list[Json] | None:
-    """Telegram notifies whoever is named in literal text, unless the name is code."""
-    entities = [
-        {"type": "code", "offset": len(text[: name.start()].encode("utf-16-le")) // 2, "length": len(name[0])}
-        for name in USERNAME.finditer(text)
-    ]
-    return entities or None

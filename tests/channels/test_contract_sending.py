@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from channels.bubbles import split
 from channels.errors import FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
 from channels.messages import Button, Upload
 from tests.channels.host import assert_no_secret, outgoing
@@ -81,12 +82,25 @@ async def test_typing_shows_in_the_thread(platform, channel):
     assert platform.typing[thread] == 1
 
 
-async def test_nothing_pings(platform, channel):
-    person = platform.user_id(2)
-    text = f"@everyone @here <@&123> <!channel> <!here> <@{person}> @person2"
-    message_id = await channel.send(platform.group(), outgoing(text))
+async def test_refused_formatting_passes_as_plain_text(platform, channel, chat):
+    (bubble,) = split("**Done**, see [the log](https://example.com) a<b", channel.renderer, whole=True)
+    platform.fail(chat, Fault.BAD_FORMAT, Fault.BAD_FORMAT)
+    with pytest.raises(FormatRejected):
+        await channel.send(chat, outgoing(bubble))
+    await channel.send(chat, outgoing(bubble.unformatted()))
+    (text,) = platform.texts(chat)
+    assert all(part in text for part in ("Done", "the log", "https://example.com", "a<b"))
+
+
+@pytest.mark.parametrize("rendered", [False, True])
+async def test_nothing_pings(platform, channel, rendered):
+    def content(text):
+        return split(f"**Hey** {text}", channel.renderer, whole=True)[0] if rendered else text
+
+    text = f"@everyone @here <@&123> <!channel> <!here> <@{platform.user_id(2)}> @person2"
+    message_id = await channel.send(platform.group(), outgoing(content(text)))
     assert not platform.posts[platform.group()][0].pings
-    await channel.edit(platform.group(), message_id, outgoing(f"again {text}"))
+    await channel.edit(platform.group(), message_id, outgoing(content(f"again {text}")))
     await channel.upload(platform.group(), Upload("a.txt", "text/plain", b"a"), outgoing(text))
     assert [post.pings for post in platform.posts[platform.group()]] == [False, False]
 

@@ -6,6 +6,7 @@ import itertools
 import pytest
 from aiohttp import web
 
+from channels.bubbles import split
 from channels.errors import ChatMoved, FormatRejected, Misconfigured, OutcomeUnknown, Rejected, RetryLater
 from channels.messages import Attachment, Bubble, Button, Chat
 from channels.telegram import polling, transport
@@ -206,9 +207,13 @@ async def test_links_get_no_preview(platform, channel):
         assert request["link_preview_options"] == {"is_disabled": True}
 
 
-async def test_a_name_in_literal_text_becomes_code(platform, channel):
-    await channel.send(platform.group(), outgoing("👋 @someone, not me@example.com"))
-    assert platform.posts[platform.group()][0].raw["entities"] == [{"type": "code", "offset": 3, "length": 8}]
+async def test_a_rich_reply_arrives_whole_and_pings_nobody(platform):
+    channel = platform.channel(rich=True)
+    (bubble,) = split("# Plan\n\n- ask @someone", channel.renderer, whole=True)
+    await channel.send(platform.group(), outgoing(bubble))
+    await channel.close()
+    (post,) = platform.posts[platform.group()]
+    assert (post.text, post.pings, "rich_message" in post.raw) == ("Plan\nask @someone", False, True)
 
 
 @pytest.mark.parametrize(

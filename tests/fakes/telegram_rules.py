@@ -6,7 +6,8 @@ ENTITY_TYPES = {
     *("bold", "italic", "underline", "strikethrough", "spoiler", "code", "pre", "text_link", "text_mention"),
     *("blockquote", "expandable_blockquote"),
 }
-USERNAME = re.compile(r"(?<!\w)@\w{4,32}", re.ASCII)
+URL_OR_USERNAME = re.compile(r"https?://\S+|(?<!\w)(@\w{4,32})", re.ASCII)
+NO_USERNAMES = ("code", "pre", "text_link", "url")
 ENTITY_LIMIT = 100
 
 
@@ -41,7 +42,7 @@ def read_content(fields):
         require(0 <= entity["offset"] < entity["offset"] + entity["length"] <= units(text), "can't parse entities")
         require(entity["type"] != "text_link" or re.match(r"\w+:\S+$", entity["url"]), "entity URL is invalid")
     require(sum(len(entity.get("url", "")) for entity in entities) < 9500, "ENTITIES_TOO_LONG")
-    return text, _pings(text, entities[:ENTITY_LIMIT])
+    return _visible(text), _pings(text, entities[:ENTITY_LIMIT])
 
 
 def read_buttons(fields):
@@ -54,23 +55,30 @@ def read_buttons(fields):
 def _pings(text, entities):
     if any(entity["type"] == "text_mention" or entity.get("url", "").startswith("tg://user") for entity in entities):
         return True
-    code = [range(e["offset"], e["offset"] + e["length"]) for e in entities if e["type"] in ("code", "pre")]
-    starts = (units(text[: name.start()]) for name in USERNAME.finditer(text))
+    code = [range(e["offset"], e["offset"] + e["length"]) for e in entities if e["type"] in NO_USERNAMES]
+    starts = (units(text[: name.start()]) for name in URL_OR_USERNAME.finditer(text) if name[1])
     return any(all(start not in span for span in code) for start in starts)
 
 
 def _read_rich(rich):
     forms = [rich[form] for form in ("markdown", "html", "blocks") if form in rich]
     require(len(forms) == 1, "exactly one of markdown, html and blocks must be given")
-    text = _strings(forms[0])
-    require(text.strip(), "rich message is empty")
+    text = _strings(forms[0]).strip()
+    require(text, "rich message is empty")
     require(len(text) <= 32768, "rich message is too long")
-    return text, bool(USERNAME.search(text)) and not rich.get("skip_entity_detection")
+    return _visible(text), _pings(_strings(forms[0], NO_USERNAMES), []) and not rich.get("skip_entity_detection")
 
 
-def _strings(node):
-    if isinstance(node, dict):
-        return _strings([value for key, value in node.items() if key not in ("type", "url", "align", "valign")])
+def _visible(text):
+    return text.replace("\u2060", "")
+
+
+def _strings(node, skipped=()):
     if isinstance(node, list):
-        return "".join(map(_strings, node))
-    return node if isinstance(node, str) else ""
+        return "".join(_strings(child, skipped) for child in node)
+    if not isinstance(node, dict):
+        return node or ""
+    if node.get("type") in skipped:
+        return " "
+    children = _strings([node.get(key) for key in ("text", "blocks", "items", "cells")], skipped)
+    return children + "\n" * (node.get("type") in ("paragraph", "heading", "pre") or "align" in node)
