@@ -29,7 +29,7 @@ def split(text: str, renderer: Renderer, *, whole: bool, most: int = 5) -> list[
         sources = _sources(text, whole)
         paragraphs = [blocks for blocks in renderer.read(sources) if blocks]
         bubbles = _spread(_thoughts(paragraphs), renderer, most) if paragraphs else []
-        return bubbles or _as_written(sources or [text], renderer)
+        return bubbles or _as_written(sources, renderer)
     except Exception:
         log.exception("Could not format a reply, so it goes as plain text")
         return _by_length(text, renderer)

@@ -16,7 +16,7 @@ from channels.renderer import Renderer
 # With this much still to go, a slightly underfilled bubble matters less than rendering each one twice.
 _FAR_FROM_THE_END = 30_000
 _UNBREAKABLE = re.compile(rf"{BARE_URL}|[-+$€£¥]?\d+(?:(?:[.,:/'\u00a0\u202f-]| (?=\d\d\d))\d+)*%?")
-_GRAPHEME = regex.compile(r"\X")
+_GRAPHEME = regex.compile(r"\p{RI}{2}(?=\p{RI})|\X")  # \X alone takes quadratic time on a run of flags
 # The best first. Each finds the last place where a new grapheme follows.
 _BREAKS = [
     regex.compile(rf"(?r)(?:{pattern})(?=[^\p{{GCB=Extend}}\p{{GCB=ZWJ}}\p{{GCB=SpacingMark}}])")
@@ -26,31 +26,34 @@ _BREAKS = [
 
 def fill(blocks: Sequence[Block], renderer: Renderer, *, tidy: bool = True) -> Iterator[Bubble]:
     """Bubbles as full as the platform allows. With `tidy`, what would fit the next one whole is left for it."""
-    tape = _Tape(blocks)
-    start, budget = 0, renderer.limit + 1
+    tape = _Tape(blocks, tidy)
+    most = renderer.limit + 1
+    start, budget = 0, most
     while start < tape.length:
-        caution = 0.98
+        caution, too_far = 0.98, start + most + 1
         while True:
-            end = tape.cut(start, budget, tidy)
+            end = tape.cut(start, budget, too_far)
             piece = tape.between(start, end)
             bubble, load = renderer.render(piece) if piece else (None, 0.0)
             if load <= 1:
                 break
-            if budget == 1:
-                raise ValueError("a single character does not fit a bubble")
-            budget = max(int(min(budget, end - start) / load * caution), 1)
-            caution *= caution
+            if end >= too_far:
+                raise ValueError("the smallest possible piece does not fit a bubble")
+            budget = max(int((end - start) / load * caution), 1)
+            caution, too_far = max(caution * caution, 0.5), end
         if bubble:
             yield bubble
-        guess = int((end - start) / load * 0.95) if load and tape.length - end > _FAR_FROM_THE_END else tape.length
-        start, budget = end, max(min(guess, renderer.limit + 1), 1)
+        optimism = 0.95 if tape.length - end > _FAR_FROM_THE_END else 3
+        guess = int((end - start) / load * optimism) if load else most
+        start, budget = end, max(min(guess, most), 1)
 
 
 class _Tape:
     """The blocks end to end, with one position between each two, so that a number says where a bubble ends."""
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
+    def __init__(self, blocks: Sequence[Block], tidy: bool) -> None:
         self.blocks = blocks
+        self.tidy = tidy
         self.starts = [0, *accumulate([len(block.text) + 1 for block in blocks])]
         self.length = self.starts[-1]
         self.masks: dict[int, str] = {}
@@ -59,13 +62,13 @@ class _Tape:
     def index(self, position: int) -> int:
         return bisect_right(self.starts, position) - 1
 
-    def cut(self, start: int, budget: int, tidy: bool) -> int:
-        """Where a bubble that begins at `start` should end, at most `budget` later unless it is a single row."""
+    def cut(self, start: int, budget: int, too_far: int) -> int:
+        """Where a bubble that begins at `start` should end. Only a single row, link or number exceeds `budget`."""
         reach = start + budget
         if reach >= self.length:
             return self.length
         first, crossing = self.index(start), self.index(reach)
-        for strength in range(3) if tidy else ():
+        for strength in range(3) if self.tidy else ():
             before = next((i for i in range(crossing, first, -1) if self.bond(i) <= strength), None)
             if before is not None:
                 furthest = self.index(min(self.starts[before] + budget, self.length))
@@ -75,9 +78,15 @@ class _Tape:
         if self.blocks[crossing].kind == "row":
             return self.starts[max(crossing, first + 1)]
         mask = self.mask(crossing)
-        if crossing == first:
-            return offset + _break(mask, start - offset, reach - offset)
-        return offset + (_natural_break(mask, 0, reach - offset) or 0)
+        if crossing > first:
+            return offset + (_natural_break(mask, 0, reach - offset) or 0)
+        low, high, text = start - offset, reach - offset, self.blocks[crossing].text
+        return offset + (
+            _natural_break(mask, low, high)
+            or _safe_break(mask, low, high, too_far - offset)
+            or _natural_break(text, low, high)
+            or max(_grapheme_ends(text, low, high), default=high)
+        )
 
     def bond(self, index: int) -> int:
         """How strongly a block holds on to the one before it, from 0 to 2."""
@@ -87,7 +96,7 @@ class _Tape:
         if previous.introduces or block.header is previous:
             return 2
         if block.nest and previous.nest:
-            return 1 if block.opens == len(block.nest) else 2
+            return 2 if block.inherits else 1
         return 1 if block.header else 0
 
     def mask(self, index: int) -> str:
@@ -135,7 +144,7 @@ def _standing_alone(blocks: list[Block]) -> list[Block]:
     first = blocks[0]
     if first.header:
         return [first.header, *blocks]
-    if inherited := first.nest[: len(first.nest) - first.opens]:
+    if inherited := first.nest[: first.inherits]:
         left = {container for container in inherited if not container.quote}
         for index, block in enumerate(blocks):
             if block.nest[:1] != inherited[:1]:
@@ -153,10 +162,15 @@ def _natural_break(mask: str, start: int, end: int) -> int | None:
     return None
 
 
-def _break(mask: str, start: int, end: int) -> int:
-    """After a line, a sentence or a word; failing that, between graphemes; failing that, at `end`."""
-    if position := _natural_break(mask, start, end):
-        return position
-    ends = [start + length for length in accumulate(map(len, _GRAPHEME.findall(mask, start, end + 1)))]
-    ends = [position for position in reversed(ends) if position <= end] or [end]
-    return next((position for position in ends if mask[position - 1 : position + 1] != "00"), ends[0])
+def _safe_break(mask: str, start: int, end: int, too_far: int) -> int | None:
+    """The last place up to `end` that is inside no grapheme, link or number; failing that, the first one after it."""
+    safe = [at for at in _grapheme_ends(mask, start, max(end, too_far - 1)) if mask[at - 1 : at + 1] != "00"]
+    return safe[max(bisect_right(safe, end) - 1, 0)] if safe else None
+
+
+def _grapheme_ends(text: str, start: int, end: int) -> Sequence[int]:
+    window = text[start : end + 1]
+    if window.isascii():
+        return range(start + 1, min(end, len(text)) + 1)
+    ends = list(accumulate(map(len, _GRAPHEME.findall(window)), initial=start))
+    return ends[1 : bisect_right(ends, end)]

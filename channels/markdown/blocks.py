@@ -42,6 +42,11 @@ class Block:
     header: "Block | None" = None  # of the table that this row is in; None in the header itself
 
     @property
+    def inherits(self) -> int:
+        """How many of the outermost containers began before this block."""
+        return len(self.nest) - self.opens
+
+    @property
     def introduces(self) -> bool:
         """Whether it is a heading or a lead-in, which is of no use without what follows."""
         if self.kind != "text":

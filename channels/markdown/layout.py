@@ -17,8 +17,8 @@ def checkbox(item: Container) -> str:
     return "" if item.checked is None else "☑ " if item.checked else "☐ "
 
 
-def is_quoted(block: Block) -> bool:
-    return any(container.quote for container in block.nest)
+def outermost_quote(block: Block) -> Container | None:
+    return next((container for container in block.nest if container.quote), None)
 
 
 def margins(block: Block) -> tuple[str, str]:
@@ -27,7 +27,7 @@ def margins(block: Block) -> tuple[str, str]:
     for index, item in enumerate(block.nest):
         if item.quote:
             continue
-        if index < len(block.nest) - block.opens:
+        if index < block.inherits:
             first += _INDENT
         elif item.number is not None:
             first += f"{item.number}. {checkbox(item)}"
@@ -42,19 +42,19 @@ def margins(block: Block) -> tuple[str, str]:
 def unformatted(blocks: Sequence[Block]) -> str:
     parts: list[str] = []
     for block in blocks:
-        text = RULE if block.kind == "rule" else block.text if len(block.spans) < 2 else _with_targets(block.spans)
-        if len(block.spans) == 1 and block.spans[0].url:
-            text = _with_targets(block.spans)
+        text = RULE if block.kind == "rule" else _with_targets(block.spans)
         if block.nest:
             first, rest = margins(block)
             text = first + text.replace("\n", "\n" + rest)
-            if is_quoted(block):
+            if outermost_quote(block):
                 text = "> " + text.replace("\n", "\n> ")
         parts += (gap(block), text)
     return "".join(parts[1:]).rstrip()
 
 
 def _with_targets(spans: Sequence[Span]) -> str:
+    if len(spans) == 1 and not spans[0].url:
+        return spans[0].text
     parts, target = [], ""
     for text, _, url in spans:
         if target and url != target:

@@ -55,6 +55,7 @@ class _Reader:
         self.styles: tuple[Style, ...] = ()
         self.nest: tuple[Container, ...] = ()
         self.opens = 0
+        self.marker_waits = False  # the spans begin with a list marker that is shown as text
         self.numbers: list[tuple[int, int] | None] = []  # each open list's first and next number
         self.rows: list[list[list[Span]]] = []
         self.block_start = self.cell_end = 0
@@ -110,8 +111,9 @@ class _Reader:
         """Begin an element, and return what ends it."""
         match tag:
             case "Paragraph" | "HtmlBlock":
-                if not self.is_marker_pending():
+                if not self.marker_waits:
                     self.flush()
+                self.marker_waits = False
                 return self.flush
             case "Strong" | "Emphasis" | "Strikethrough":
                 return self.emphasis(*_EMPHASES[tag], start)
@@ -141,16 +143,15 @@ class _Reader:
 
     def begin(self, start: int) -> None:
         self.flush()  # the text of a tight list item has no end of its own
+        if self.opens and self.nest[-1].checked is not None:
+            self.add(verbatim(""))  # a checkbox needs a line of text to stand on
         self.block_start = start
 
-    def is_marker_pending(self) -> bool:
-        return len(self.spans) == 1 and self.spans[0].text.endswith(" ")
-
     def take_spans(self) -> list[Span]:
-        spans, self.spans = self.spans, []
+        spans, self.spans, self.marker_waits = self.spans, [], False
         if len(spans) > 1:
             spans = merged(spans)
-        if self.spoilers and b"||" in self.source and "||" in text_of(spans):
+        if self.spoilers and "||" in text_of(spans):
             spans = with_spoilers(spans)
         return spans
 
@@ -229,7 +230,7 @@ class _Reader:
         if in_sequence and len(self.nest) < DEEPEST:
             return self.enter(Container(number=number))
         # As text, because every platform would renumber a countdown or a list of years.
-        self.spans.append(Span(marker))
+        self.spans, self.marker_waits = [Span(marker)], True
         return self.flush
 
     def end_list(self) -> None:
@@ -245,17 +246,16 @@ class _Reader:
         text = text_of(self.spans).strip("\n")
         self.spans, self.block_start = [], start
         language = found[0] if (found := _LANGUAGE.match(info)) else ""
-        caption = info[len(language) :].strip() if has_visible(text) else info
-        if has_visible(caption):
+        if has_visible(caption := info[len(language) :].strip()):
             self.add(verbatim(caption))
         if has_visible(text):
             self.add(Block("code", [Span(text)], text, language=language))
 
     def keep_surplus_cells(self, row_end: int) -> None:
         """GFM drops the cells that a row has more than its header, which one bar inside code is enough to cause."""
-        surplus = self.source[self.cell_end : row_end].decode().replace(NUDGE, "").strip().removesuffix("|")
+        surplus = self.source[self.cell_end : row_end].decode().replace(NUDGE, "").rstrip().removesuffix("|")
         if surplus.strip("| \t"):
-            self.rows[-1][-1] = merged([*self.rows[-1][-1], Span(" " + surplus.rstrip())])
+            self.rows[-1][-1] = merged([*self.rows[-1][-1], Span(surplus.rstrip())])
 
     def table(self, alignments: Sequence[str], start: int) -> None:
         rows, self.rows, self.block_start = self.rows, [], start

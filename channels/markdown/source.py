@@ -16,14 +16,15 @@ _DELIMITERS = re.compile(r"\*+|~~")
 _is_cjk = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\u3001-\u303f\u30fc\uff01-\uff65]").match
 _is_punctuation = regex.compile(r"(?!\\)[\p{P}\p{S}]").match
 _MARKUP = re.compile(r"[\\`*_~|\[\]<>&#]|^[-+=]|(?<=\d)[.)](?!\S)|:(?=-)", re.MULTILINE)
-_INDENT = re.compile(r"^[ \t]", re.MULTILINE)
+_INDENT = re.compile(r"^[ \t](?=.*\S)", re.MULTILINE)
 
 
 def escape(text: str) -> str:
     """Markdown that shows `text` literally."""
     escaped = _MARKUP.sub(r"\\\g<0>", printable(text))
+    escaped = _INDENT.sub(lambda found: f"&#{ord(found[0])};", escaped)
     # Spoilers are found after the parse, when backslashes are gone, so a word joiner keeps the bars apart.
-    return _INDENT.sub(lambda found: f"&#{ord(found[0])};", escaped).replace(r"\|\|", "\\|\u2060\\|")
+    return re.sub(r"\|(?=\\\|)", "|\u2060", escaped)
 
 
 def printable(text: str) -> str:

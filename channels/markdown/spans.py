@@ -6,7 +6,8 @@ from urllib.parse import quote
 
 from channels.markdown.blocks import Span, Style, text_of
 
-BARE_URL = r"https?://[^\s<>`\u3000-\u303f\uff00-\uff65]+"
+# Brackets belong to a URL only in pairs, and the punctuation after it never does.
+BARE_URL = r"https?://(?:[^\s<>`()\[\]\u3000-\u303f\uff00-\uff65]|\([\w%,.-]*\)|\[\w*\])+(?<![.,:;!?'\"])"
 _LINKABLE = re.compile(r"https?://(?:[\w-]+\.)+(?:[^\W\d][\w-]+|\d+)(?::\d{1,4})?(?:[/?#].*)?", re.IGNORECASE)
 _BREAKS_A_TARGET = re.compile(r"[\s\x00-\x1f<>()\\`|]")
 _LONGEST_TARGET = 1000

@@ -1,5 +1,6 @@
 """Styled text back to Markdown, for the platforms that take a dialect of it."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -34,8 +35,6 @@ class InlineWriter(ABC):
                 leading, _, trailing = text.partition(core)
                 space += leading
                 written = self.prose(core, not styles and (len(parts) == 1 or "\n" in space))
-                if url:
-                    written = self.label(written)
             else:
                 space += text
                 continue
@@ -52,8 +51,12 @@ class InlineWriter(ABC):
             opened, target, space = styles, url, trailing
         return "".join(parts) + _closing(opened, target)
 
-    def label(self, written: str) -> str:
-        return written
+
+def escape_line_starts(text: str, before_marker: re.Pattern[str], starts_line: bool) -> str:
+    """Put a backslash after each match, which would otherwise begin a list, a quote or a heading."""
+    if "\n" not in text and (not starts_line or text[:1].isalpha()):
+        return text
+    return before_marker.sub(lambda found: found[0] + "\\" if starts_line or found.start() else found[0], text)
 
 
 def _opening(styles: Sequence[Style]) -> str:

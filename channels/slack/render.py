@@ -2,12 +2,13 @@
 
 import html
 import re
+import string
 from collections.abc import Sequence
 
 from channels.markdown.blocks import Block
 from channels.markdown.layout import unformatted
 from channels.markdown.spans import BARE_URL, emboldened
-from channels.markdown.writer import ZERO_WIDTH_SPACE, InlineWriter
+from channels.markdown.writer import ZERO_WIDTH_SPACE, InlineWriter, escape_line_starts
 from channels.messages import Bubble
 from channels.renderer import Renderer, utf16_length
 
@@ -30,9 +31,11 @@ _INLINE_MARKUP = re.compile(
     )""",
     re.VERBOSE,
 )
-_LINE_MARKUP = re.compile(r"^(?:(?=\#+(?!\S)|[>|]|[-+*](?!\S)|[-=:][-=:| ]*$)|\d+(?=[.)](?!\S)))", re.MULTILINE)
+_LINE_MARKUP = re.compile(r"^(?:(?=\#+(?!\S)|>|[-+*](?!\S)|[-=:|][-=:| \t]*$)|\d+(?=[.)](?!\S)))", re.MULTILINE)
 _INDENT = re.compile(r"(?<=\n)[ \t]+")
 _PING = re.compile(r"<(?=@|!(?:channel|here|everyone|group|subteam))", re.IGNORECASE)
+_EMPHASIS = re.compile(r"\*+|~+")
+_PUNCTUATION = string.punctuation + "–—…“”‘’«»，。、：；！？（）「」"
 _has_inline_markup = re.compile(r"[`\[\]<*_~\\&@]").search
 _is_fragile = re.compile(r"[*~\[\]\\]|\W_|_\W|_$|&#?\w+;").search
 
@@ -56,10 +59,9 @@ class _Inline(InlineWriter):
     def prose(self, text: str, starts_line: bool) -> str:
         if _has_inline_markup(text):
             text = _INLINE_MARKUP.sub(_escaped, text)
-        if "\n" in text or (starts_line and not text[:1].isalpha()):
+        if "\n" in text:
             text = _INDENT.sub(lambda indent: "\u00a0" * len(indent[0]), text)
-            text = _LINE_MARKUP.sub(lambda found: found[0] + "\\" if starts_line or found.start() else found[0], text)
-        return text
+        return escape_line_starts(text, _LINE_MARKUP, starts_line)
 
     def code(self, text: str) -> str:
         fence = _fence(text, 1)
@@ -68,22 +70,15 @@ class _Inline(InlineWriter):
 
     def delimit(self, before: str, closing: str, opening: str, after: str) -> str:
         """CommonMark ignores emphasis between punctuation and a letter. A zero-width space counts as a letter."""
-        if closing and opening:
-            return (
-                closing + opening
-                if before.isalnum() and after.isalnum()
-                else ZERO_WIDTH_SPACE.join(("", closing, opening, ""))
-            )
-        if closing.endswith(("*", "~")) and after.isalnum() and not (before.isalnum() and len(set(closing)) == 1):
-            return closing.rstrip(closing[-1]) + ZERO_WIDTH_SPACE + closing[len(closing.rstrip(closing[-1])) :]
-        if opening.startswith(("*", "~")) and before.isalnum() and not (after.isalnum() and len(set(opening)) == 1):
-            return (
-                opening[: len(opening) - len(opening.lstrip(opening[0]))]
-                + ZERO_WIDTH_SPACE
-                + opening.lstrip(opening[0])
-            )
-        if before == "!" and opening.startswith("["):  # would be an image
-            return ZERO_WIDTH_SPACE + opening
+        delimiters = closing + opening
+        if before == "!" and delimiters.startswith("["):  # would be an image
+            return ZERO_WIDTH_SPACE + delimiters
+        if not before or (before.isalnum() and after.isalnum() and len(set(delimiters)) < 2):
+            return delimiters
+        if opening or after not in _PUNCTUATION:
+            closing = _EMPHASIS.sub(rf"{ZERO_WIDTH_SPACE}\g<0>", closing)
+        if closing or before not in _PUNCTUATION:
+            opening = _EMPHASIS.sub(rf"\g<0>{ZERO_WIDTH_SPACE}", opening)
         return closing + opening
 
 
@@ -124,20 +119,17 @@ class SlackRenderer(Renderer):
         if block.kind == "rule":
             return "___" if block.nest else "---"  # "- ---" would be one rule, not an item
         if block.kind == "row":
-            cells = [self._inline.write(cell).replace("\n", " ") for cell in block.cells]
-            lines = [[_BAR.sub(r"\\|", cell) for cell in cells]]
+            lines = [[self._inline.write(cell).replace("\n", " ").replace("|", "\\|") for cell in block.cells]]
             if not block.header:
                 lines.append([_ALIGNMENTS[alignment] for alignment in block.alignments])
             return "\n".join(f"| {' | '.join(line)} |" for line in lines)
         if block.kind == "heading":
-            # Slack's headers are plain text, so a link in one would lose its target.
-            if len(block.text) <= _LONGEST_HEADING and "\n" not in block.text and not any(s.url for s in spans):
+            # Slack's headers are one short line of plain text, so a link in one would lose its target.
+            is_simple = not block.nest and "\n" not in block.text and not any(span.url for span in spans)
+            if is_simple and len(block.text) <= _LONGEST_HEADING:
                 return f"{'#' * block.level} {self._inline.write(spans)}" + (" #" if block.text.endswith("#") else "")
             spans = emboldened(spans)
         return self._inline.write(spans).replace("\n", "  \n")
-
-
-_BAR = re.compile(r"\\?\|")
 
 
 def _may_touch(previous: Block, block: Block) -> bool:
@@ -145,7 +137,7 @@ def _may_touch(previous: Block, block: Block) -> bool:
     if "row" in (previous.kind, block.kind):
         return block.header is not None
     if block.opens:
-        starts_a_list = len(block.nest) - block.opens == len(previous.nest)
+        starts_a_list = block.inherits == len(previous.nest)
         return not starts_a_list or (bool(block.text) and block.nest[-block.opens].number in (None, 1))
     return block.kind == "code" or previous.kind == "code"
 
@@ -156,7 +148,7 @@ def _margins(block: Block) -> tuple[str, str, str]:
     for index, container in enumerate(block.nest):
         marker = "> " if container.quote else "- " if container.number is None else f"{container.number}. "
         rest += marker if container.quote else " " * len(marker)
-        if index < len(block.nest) - block.opens:
+        if index < block.inherits:
             first = between = rest
         else:
             first += marker + {None: "", True: "[x] ", False: "[ ] "}[container.checked]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from channels.markdown.blocks import Block, Span, Style
-from channels.markdown.layout import RULE, gap, is_quoted, margins, unformatted
+from channels.markdown.layout import RULE, gap, margins, outermost_quote, unformatted
 from channels.markdown.spans import BARE_URL, emboldened, masked, restyled
 from channels.messages import Bubble
 from channels.renderer import Renderer, utf16_length
@@ -68,7 +68,7 @@ class _Classic:
             if self.parts:
                 self.write(gap(block))
             start = self.length
-            previous, quote = quote, next(c for c in block.nest if c.quote) if is_quoted(block) else None
+            previous, quote = quote, outermost_quote(block) if block.nest else None
             if quote and quote is not previous:
                 quoted = self.entity("blockquote", start)
             self.block(block)
@@ -130,7 +130,7 @@ def _rich_blocks(blocks: Sequence[Block]) -> tuple[list[Json], int]:
     levels: list[list[Json]] = [[]]
     count = 0
     for block in blocks:
-        shared = len(block.nest) - block.opens
+        shared = block.inherits
         del levels[shared + 1 :]
         for container in block.nest[shared:]:
             siblings = levels[-1]
