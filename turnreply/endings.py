@@ -25,6 +25,7 @@ class Failure(StrEnum):
     OVERFLOW = "overflow"  # too long even after compaction
     EXPIRED = "expired"  # still unfinished after 24 hours
     CRASHED = "crashed"  # the process kept dying while it ran
+    UNAPPROVED = "unapproved"  # nobody answered a request for approval
     INTERNAL = "internal"
 
 

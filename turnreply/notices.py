@@ -80,6 +80,12 @@ _ENDINGS = {
         "es": "Fallé varias veces al procesar esto y lo dejé. Pídelo de otra forma o avisa a un administrador.",
         "ru": "После нескольких сбоев обработка прекращена. Попробуйте спросить иначе или сообщите администратору.",
     },
+    "failed_unapproved": {
+        "en": "Nobody answered my request in time, so I did not run the tool. Send /retry to be asked again.",
+        "zh": "没有人及时回应我的请求，所以我没有运行该工具。发送 /retry 可再次确认。",
+        "es": "Nadie respondió a tiempo a mi solicitud, así que no usé la herramienta. Envía /retry para repetirla.",
+        "ru": "На мой запрос не ответили вовремя, и инструмент не был запущен. Отправьте /retry, и я спрошу снова.",
+    },
     "failed_internal": {
         "en": "Something went wrong on my side. Send /retry, and tell an admin if it happens again.",
         "zh": "我这边出了点问题。请发送 /retry 重试；如果再次出现，请告知管理员。",

@@ -1,0 +1,1 @@
+"""The model and tool loop. It knows nothing of chats."""

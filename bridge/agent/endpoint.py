@@ -1,0 +1,102 @@
+"""One streamed request to an OpenAI-compatible endpoint."""
+
+import asyncio
+import urllib.request
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import aiohttp
+from pydantic_core import to_json
+from yarl import URL
+
+from bridge.agent.failures import ModelError, refusal
+from bridge.agent.response import MOST_CHARACTERS, Response
+from bridge.config.limits import Limits
+from bridge.config.schema import Model
+from turnreply import Failure
+
+DEFAULT_CONTEXT_TOKENS = 64_000
+LONGEST_LINE = 8 * MOST_CHARACTERS
+USAGE_WAIT = 2  # seconds from the finish reason to the usage figures
+
+
+@dataclass
+class Endpoint:
+    label: str  # its name in the config
+    model: Model
+    embedded: bool = False
+    cooling_until: float = 0
+    takes_tools: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.takes_tools = self.model.tools
+
+    @property
+    def context_tokens(self) -> int:
+        return self.model.context_tokens or DEFAULT_CONTEXT_TOKENS
+
+    @cached_property
+    def _request(self) -> dict[str, Any]:
+        url = URL(f"{self.model.base_url}/chat/completions")
+        headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
+        if key := self.model.api_key.get_secret_value():
+            headers["Authorization"] = f"Bearer {key}"
+        if self.embedded:
+            headers["Connection"] = "close"  # its server drops a connection after each stream
+        # Looked up once: aiohttp's own `trust_env` does it in a thread for every request.
+        direct = url.host in ("127.0.0.1", "localhost", "::1") or urllib.request.proxy_bypass(url.host or "")
+        proxy = None if direct else urllib.request.getproxies().get(url.scheme)
+        return {"url": url, "headers": headers, "proxy": proxy, "allow_redirects": False}
+
+    async def stream(self, http: aiohttp.ClientSession, body: dict[str, Any], limits: Limits, into: Response) -> None:
+        fixed = {"model": self.model.name, "stream": True, "stream_options": {"include_usage": True}}
+        data = to_json(fixed | self.model.parameters | body)
+        try:
+            async with asyncio.timeout(limits.first_token_seconds) as patience, await self._post(http, data) as answer:
+                if answer.status != 200:
+                    problem = (await answer.content.read(4096)).decode(errors="replace")
+                    raise refusal(answer.status, problem, answer.headers.get("Retry-After", ""))
+                await _read(answer, into, patience, limits.stall_seconds)
+        except (aiohttp.ClientError, OSError) as error:
+            if not into.finish:
+                silent = patience.expired()
+                reason = ("the stream stalled" if into.size else "no first token") if silent else repr(error)
+                raise ModelError(Failure.UNAVAILABLE, reason, timed_out=silent) from None
+        if into.finish in (None, "error"):
+            raise ModelError(Failure.UNAVAILABLE, "the stream ended without a finish reason")
+
+    async def _post(self, http: aiohttp.ClientSession, data: bytes) -> aiohttp.ClientResponse:
+        try:
+            return await http.post(data=data, **self._request)
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientConnectionResetError):
+            # The server had closed the kept-alive connection, which is no fault of the model.
+            return await http.post(data=data, **self._request)
+
+
+async def _read(answer: aiohttp.ClientResponse, into: Response, patience: asyncio.Timeout, stall: float) -> None:
+    loop = asyncio.get_running_loop()
+    rest = bytearray()
+    async for chunk in answer.content.iter_any():
+        rest += chunk
+        if len(rest) > LONGEST_LINE:
+            raise ModelError(Failure.UNAVAILABLE, "the response is not a stream of events")
+        if b"\n" not in chunk or rest.startswith(b"{"):
+            continue
+        *lines, last = bytes(rest).split(b"\n")
+        rest[:] = last
+        before = into.size
+        if into.add_lines(lines):
+            return
+        if into.size > MOST_CHARACTERS:
+            into.finish = "length"
+            return
+        if into.finish:
+            patience.reschedule(loop.time() + USAGE_WAIT)
+        elif into.size > before:  # keep-alive comments are no progress
+            patience.reschedule(loop.time() + stall)
+            into.on_change()
+    if rest.startswith(b"{"):  # a server that does not stream
+        into.add_json(bytes(rest))
+    else:
+        into.add_lines([bytes(rest)])

@@ -1,0 +1,58 @@
+"""A run's unfinished exchange. Stored as JSON, it is a turn's checkpoint."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+
+from bridge.agent.messages import Message, PartialToolUse, ToolCall
+from channels.messages import Bubble
+
+
+@dataclass
+class Approval:
+    code: str
+    asked_at: float
+    nonce: str  # of the message with the buttons
+    bubble: Bubble
+    allowed: bool | None = None
+
+
+@dataclass
+class Progress:
+    messages: list[Message] = field(default_factory=list)
+    partial_tool_use: PartialToolUse | None = None
+    started: list[str] = field(default_factory=list)  # ids of the calls with side effects that have begun
+    succeeded: list[str] = field(default_factory=list)  # ids
+    unknown: list[str] = field(default_factory=list)  # ids
+    approvals: dict[str, Approval] = field(default_factory=dict)  # by id
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def rounds(self) -> list[Message]:
+        return [message for message in self.messages if "tool_calls" in message]
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [call for message in self.rounds for call in message["tool_calls"]]
+
+    @property
+    def open_calls(self) -> list[ToolCall]:
+        answered = {message.get("tool_call_id") for message in self.messages}
+        return [call for call in self.calls if call["id"] not in answered]
+
+    def names(self, call_ids: list[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(call["function"]["name"] for call in self.calls if call["id"] in call_ids))
+
+    def earlier_twins(self, call: ToolCall) -> list[ToolCall]:
+        """Earlier calls of the same tool with the same arguments."""
+        calls = self.calls
+        return [other for other in calls[: calls.index(call)] if _signature(other) == _signature(call)]
+
+    def most_repeats(self) -> int:
+        """The most rounds that any one call has appeared in."""
+        counts = Counter(key for message in self.rounds for key in set(map(_signature, message["tool_calls"])))
+        return max(counts.values(), default=0)
+
+
+def _signature(call: ToolCall) -> tuple[str, str]:
+    return call["function"]["name"], json.dumps(json.loads(call["function"]["arguments"]), sort_keys=True)

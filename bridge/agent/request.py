@@ -1,0 +1,66 @@
+"""Turns stored messages into what an endpoint accepts."""
+
+import base64
+from collections.abc import Awaitable, Callable, Container, Sequence
+from typing import Any
+
+from bridge.agent.messages import Message, repaired
+from channels.messages import Upload
+
+Wire = list[dict[str, Any]]
+LoadFile = Callable[[str], Awaitable[Upload | None]]
+
+WIRE_KEYS = ("tool_calls", "tool_call_id", "reasoning_content")
+MOST_IMAGES = 10
+IMAGE_LIFE = 8  # messages; an older picture is only named, since sending it costs on every turn
+
+
+def shown_images(messages: Sequence[Message]) -> set[str]:
+    asked = max((index for index, message in enumerate(messages) if "turn" in message), default=0)
+    recent = messages[max(0, asked - IMAGE_LIFE) :]
+    return set([file["id"] for message in recent for file in message.get("files", ()) if file["image"]][-MOST_IMAGES:])
+
+
+async def to_wire(
+    system: str, messages: Sequence[Message], load: LoadFile | None = None, images: Container[str] = ()
+) -> Wire:
+    wire: Wire = [{"role": "system", "content": system}]
+    for message in repaired(messages):
+        entry: dict[str, Any] = {"role": message["role"], "content": message["content"] or ""}
+        if message["role"] != "user":
+            if len(message) > 2:
+                entry |= {key: value for key, value in message.items() if key in WIRE_KEYS and value}
+            wire.append(entry)
+            continue
+        if load and "files" in message:
+            entry["content"] = await _with_files(message, images, load)
+        if wire[-1]["role"] == "user":  # some chat templates insist that roles alternate
+            entry["content"] = _joined(wire.pop()["content"], entry["content"])
+        wire.append(entry)
+    return wire
+
+
+async def _with_files(message: Message, images: Container[str], load: LoadFile) -> str | Wire:
+    content: str | Wire = message["content"] or ""
+    for ref in message["files"]:
+        file = await load(ref["id"]) if not ref["image"] or ref["id"] in images else None
+        if file is None:
+            content = _joined(content, f"[{ref['name']} was attached here, but you cannot see it now.]")
+        elif ref["image"]:
+            url = f"data:{file.mime};base64,{base64.b64encode(file.data).decode()}"
+            content = _joined(content, [{"type": "image_url", "image_url": {"url": url}}])
+        else:
+            content = _joined(content, f"[File: {ref['name']}]\n{file.data.decode()}\n[End of file]")
+    return content
+
+
+def _joined(first: str | Wire, second: str | Wire) -> str | Wire:
+    if not first:
+        return second
+    if isinstance(first, str) and isinstance(second, str):
+        return f"{first}\n\n{second}"
+    return [*_parts(first), *_parts(second)]
+
+
+def _parts(content: str | Wire) -> Wire:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content

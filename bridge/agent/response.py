@@ -1,0 +1,122 @@
+"""One response, assembled from the events of a stream."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from pydantic_core import from_json
+
+from bridge.agent.failures import ModelError, refusal
+from bridge.agent.messages import PartialToolUse, ToolCall
+from bridge.secrets import storable
+from turnreply import Failure
+
+MOST_CHARACTERS = 2_000_000
+MOST_CALLS = 64
+
+
+class Response:
+    """Readable at any moment, for previews and for a turn that is stopped half-way."""
+
+    def __init__(self, on_change: Callable[[], None] = lambda: None) -> None:
+        self.on_change = on_change
+        self.clear()
+
+    def clear(self) -> None:
+        self.parts: list[str] = []
+        self.reasoning: list[str] = []
+        self.finish: str | None = None
+        self.usage: dict[str, Any] = {}
+        self.size = 0  # characters of text, reasoning and calls so far
+        self._calls: list[ToolCall] = []
+        self._call_at: dict[Any, ToolCall] = {}
+
+    @property
+    def text(self) -> str:
+        return _whole("".join(self.parts))
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        for call in self._calls:
+            function = call["function"]
+            function["name"], function["arguments"] = _whole(function["name"]), _whole(function["arguments"])
+        return self._calls
+
+    @property
+    def has_calls(self) -> bool:
+        return bool(self._calls)
+
+    @property
+    def partial_tool_use(self) -> PartialToolUse | None:
+        if not self._calls:
+            return None
+        call = self.calls[-1]
+        return {"id": call["id"], "name": call["function"]["name"], "input": call["function"]["arguments"]}
+
+    def add_lines(self, lines: list[bytes]) -> bool:
+        """Take whole lines of a server-sent stream. Returns whether it has said that it is done."""
+        payloads = [line[5:] for line in lines if line.startswith(b"data:") and len(line) > 7]
+        done = bool(payloads) and payloads[-1].strip() == b"[DONE]"
+        self.add_json(b",".join(payloads[:-1] if done else payloads))
+        return done
+
+    def add_json(self, events: bytes) -> None:
+        """Take comma-separated events: parsing them as one array costs a fraction of parsing each."""
+        try:
+            for event in _parse(b"[" + events + b"]"):
+                self._add(event)
+        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+            raise ModelError(Failure.UNAVAILABLE, "the response is not in the OpenAI format") from None
+
+    def _add(self, event: dict[str, Any]) -> None:
+        if error := event.get("error"):
+            code = error.get("code") if isinstance(error, dict) else None
+            raise refusal(code if isinstance(code, int) else 200, str(error))
+        if usage := event.get("usage"):
+            self.usage = dict(usage)
+        if not (choices := event.get("choices")):
+            return
+        choice = choices[0]
+        delta = choice.get("delta") or choice.get("message") or {}
+        if text := delta.get("content") or delta.get("refusal"):
+            if not isinstance(text, str):
+                text = "".join(part["text"] for part in text if part["type"] == "text")
+            self.parts.append(text)
+            self.size += len(text) or 1
+        if thought := delta.get("reasoning_content"):
+            self.reasoning.append(str(thought))
+        if thought := thought or delta.get("reasoning"):
+            self.size += len(thought)
+        for fragment in delta.get("tool_calls") or ():
+            self._add_fragment(fragment)
+        self.finish = choice.get("finish_reason") or self.finish
+
+    def _add_fragment(self, fragment: dict[str, Any]) -> None:
+        call, call_id = self._call_at.get(fragment.get("index")), str(fragment.get("id") or "")
+        function = fragment.get("function") or {}
+        # Some servers give every call the same index, or none.
+        if call is None or (function.get("name") and call["id"] and call_id not in ("", call["id"])):
+            if len(self._calls) == MOST_CALLS:
+                raise ModelError(Failure.REJECTED, f"more than {MOST_CALLS} tool calls in one response")
+            call = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
+            self._call_at[fragment.get("index")] = call
+            self._calls.append(call)
+        arguments = function.get("arguments") or ""
+        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call["id"] = call["id"] or call_id
+        call["function"]["name"] = call["function"]["name"] or str(function.get("name") or "")
+        call["function"]["arguments"] += arguments
+        if "extra_content" in fragment:
+            call["extra_content"] = fragment["extra_content"]
+        self.size += len(arguments) + 1
+
+
+def _parse(source: bytes) -> Any:
+    try:
+        return from_json(source)
+    except ValueError:
+        return json.loads(source)  # slower, but takes half of a surrogate pair at the end of a chunk
+
+
+def _whole(text: str) -> str:
+    return storable(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))

@@ -1,0 +1,238 @@
+"""The model and tool loop."""
+
+import asyncio
+import json
+import logging
+import time
+from typing import Any
+
+from bridge.agent.endpoint import Endpoint
+from bridge.agent.failures import ModelError
+from bridge.agent.messages import Message, ToolCall, clip, result
+from bridge.agent.models import Caller, Models
+from bridge.agent.progress import Progress
+from bridge.agent.request import Wire, to_wire
+from bridge.agent.response import Response
+from bridge.agent.tools import FixedTools, Tool, ToolError, ToolInterrupted, Toolset
+from bridge.ids import new_id
+from bridge.secrets import storable
+from turnreply import LOOP_GUARD_NOTE, Ending, Failure, Outcome, has_real_text, strip_reasoning
+
+log = logging.getLogger(__name__)
+
+RESUME_SENTINEL = "[You were interrupted by a restart. Continue from where you were, without repeating finished work.]"
+NUDGE = "[Your last response had no visible text. Write your reply now.]"
+UNKNOWN = "Outcome unknown: this call was interrupted and may or may not have taken effect. Do not repeat it."
+DENIED = "The person did not allow this call, so it was not run. Do not try it again."
+INVALID = "__not_a_json_object__"
+IDENTICAL_CALLS = 2  # one more gets the loop guard's note, and one more after that ends the run
+RESULT_CHARACTERS = 16_000
+ROUND_CHARACTERS = 48_000
+
+
+class Run:
+    """As it stands, an internal run: it has no history, stores nothing and shows nothing. A turn adds those."""
+
+    def __init__(
+        self,
+        models: Models,
+        caller: Caller,
+        system: str,
+        progress: Progress,
+        tools: Toolset | None = None,
+        rounds: int = 0,
+        tool_seconds: float | None = None,
+    ) -> None:
+        self.models, self.caller, self.system, self.progress = models, caller, system, progress
+        self.tools, self.rounds, self.tool_seconds = tools or FixedTools(), rounds, tool_seconds
+        self.response = Response(self.changed)
+
+    async def context(self, endpoint: Endpoint) -> Wire:
+        return await to_wire(self.system, self.progress.messages)
+
+    async def checkpoint(self, *, advanced: bool = False) -> None:
+        """Make `progress` durable. `advanced` says that real work was finished."""
+
+    def changed(self) -> None:
+        """The response has grown, or a tool has begun."""
+
+    async def obtain_approval(self, calls: list[ToolCall]) -> bool:
+        """Record a verdict for each call in `progress`. Returns False if nobody answered."""
+        return True
+
+    async def ask(self) -> None:
+        await self.models.complete(self.caller, self._body, self.response)
+
+    async def execute(self, *, resumed: bool = False) -> Outcome:
+        progress, nudged = self.progress, False
+        if resumed:
+            if not await self._answer_calls():
+                return self.outcome(Ending.FAILED, Failure.UNAPPROVED)
+            self._announce_resume()
+        while True:
+            try:
+                await self.ask()
+            except ModelError as error:
+                return self.outcome(*((Ending.TIMED_OUT,) if error.timed_out else (Ending.FAILED, error.failure)))
+            progress.partial_tool_use = None
+            if self.response.finish == "content_filter":
+                return self.outcome(Ending.FAILED, Failure.FILTERED)
+            if self.response.has_calls and self.response.finish != "length":
+                self._open_round()
+                if len(progress.rounds) > self.rounds:
+                    return self.outcome(Ending.OUT_OF_ROUNDS)
+                if progress.most_repeats() > IDENTICAL_CALLS + 1:
+                    return self.outcome(Ending.LOOP_GUARD)
+                if not await self._answer_calls():
+                    return self.outcome(Ending.FAILED, Failure.UNAPPROVED)
+            elif has_real_text(self.response.text):
+                return self.outcome(Ending.ANSWERED)
+            elif nudged:
+                return self.outcome(Ending.LOOP_GUARD if progress.most_repeats() > IDENTICAL_CALLS else Ending.EMPTY)
+            else:
+                nudged = True
+                progress.messages.append({"role": "user", "content": NUDGE, "internal": True})
+
+    def outcome(self, ending: Ending, failure: Failure | None = None) -> Outcome:
+        """What the run has produced so far. Calls that have begun and have no result become unknown."""
+        progress = self.progress
+        for call in progress.open_calls:
+            if call["id"] in progress.started:
+                progress.messages.append(result(call["id"], self._give_up_on(call)))
+        text = self.response.text
+        return Outcome(
+            ending,
+            failure,
+            answer=text if self.response.finish else strip_reasoning(text, partial=True),
+            asides=self.asides,
+            cut=self.response.finish == "length",
+            tools_done=progress.names(progress.succeeded),
+            tools_unknown=progress.names(progress.unknown),
+            remarks=tuple(progress.remarks),
+        )
+
+    @property
+    def asides(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(text for message in self.progress.rounds if (text := message["content"])))
+
+    async def _body(self, endpoint: Endpoint) -> dict[str, Any]:
+        body: dict[str, Any] = {"messages": await self.context(endpoint)}
+        if endpoint.takes_tools and (tools := self.tools.offered()):
+            body["tools"] = [tool.definition for tool in tools]
+            if len(self.progress.rounds) >= self.rounds:
+                body["tool_choice"] = "none"
+        return body
+
+    def _announce_resume(self) -> None:
+        messages, partial = self.progress.messages, self.progress.partial_tool_use
+        if partial or messages[-1]["role"] != "user":
+            cut_off = f" [Your call to {partial['name']} was cut off and did not run.]" if partial else ""
+            messages.append({"role": "user", "content": RESUME_SENTINEL + cut_off, "internal": True})
+
+    def _open_round(self) -> None:
+        calls, used = self.response.calls, {call["id"] for call in self.progress.calls}
+        for call in calls:
+            if not call["id"] or call["id"] in used:
+                call["id"] = f"call_{new_id()}"
+            used.add(call["id"])
+            call["function"]["name"] = call["function"]["name"] or "unnamed"
+            call["function"]["arguments"] = _as_json_object(call["function"]["arguments"])
+        text = self.response.text
+        aside = strip_reasoning(text) if has_real_text(text) else ""
+        message: Message = {"role": "assistant", "content": aside, "tool_calls": calls}
+        if self.response.reasoning:  # providers that send this field refuse the next round without it
+            message["reasoning_content"] = storable("".join(self.response.reasoning))
+        self.progress.messages.append(message)
+        self.response.clear()
+
+    async def _answer_calls(self) -> bool:
+        """Returns False if an approval ran out of time, in which case no call has run."""
+        if not (calls := self.progress.open_calls):
+            return True
+        await self.checkpoint()
+        tools = await asyncio.gather(*map(self._tool_for, calls))
+        guarded = [
+            call for call, tool in zip(calls, tools, strict=True) if isinstance(tool, Tool) and tool.needs_approval
+        ]
+        if guarded and not await self.obtain_approval(guarded):
+            return False
+        self.changed()
+        most = min(RESULT_CHARACTERS, ROUND_CHARACTERS // len(self.progress.rounds[-1]["tool_calls"]))
+
+        async def answer(call: ToolCall, tool: Tool | str) -> None:
+            text = await self._result_of(call, tool)
+            self.progress.messages.append(result(call["id"], clip(storable(text), most) or "(no output)"))
+            await self.checkpoint(advanced=call["id"] in self.progress.succeeded)
+
+        async with asyncio.TaskGroup() as group:
+            for call, tool in zip(calls, tools, strict=True):
+                group.create_task(answer(call, tool))
+        return True
+
+    async def _tool_for(self, call: ToolCall) -> Tool | str:
+        """The tool to run, or the result to give in its place."""
+        progress, name = self.progress, call["function"]["name"]
+        twins = progress.earlier_twins(call)
+        if call["id"] in progress.started:
+            return self._give_up_on(call)
+        if any(twin["id"] in progress.unknown for twin in twins):
+            return UNKNOWN
+        if len(twins) >= IDENTICAL_CALLS:
+            return LOOP_GUARD_NOTE
+        if INVALID in json.loads(call["function"]["arguments"]):
+            return "Error: the arguments must be one JSON object."
+        try:
+            async with asyncio.timeout(self.tool_seconds):
+                return await self.tools.find(name) or f"Error: there is no tool named {name}."
+        except TimeoutError:
+            return f"Error: {name} is not available now."
+
+    async def _result_of(self, call: ToolCall, tool: Tool | str) -> str:
+        began, verdict, approval = time.time(), "not run", self.progress.approvals.get(call["id"])
+        try:
+            if isinstance(tool, str):
+                return tool
+            if not (approval.allowed if approval else not tool.needs_approval):
+                verdict = "denied"
+                return DENIED
+            verdict = "cancelled"
+            text = await self._call(tool, call)
+            verdict = "ok"
+            return text
+        except ToolInterrupted:
+            verdict = "outcome unknown"
+            return self._give_up_on(call)
+        except Exception as error:
+            verdict = "error"
+            if isinstance(error, ToolError):
+                return f"Error: {error}"
+            log.exception("A tool failed")
+            return "Error: the tool failed."
+        finally:
+            self.caller.note("tool", call["function"]["name"][:80], began, verdict)
+
+    async def _call(self, tool: Tool, call: ToolCall) -> str:
+        if not tool.read_only:
+            self.progress.started.append(call["id"])
+            await self.checkpoint()
+        try:
+            async with asyncio.timeout(tool.seconds or self.tool_seconds):
+                text = await tool.run(json.loads(call["function"]["arguments"]))
+        except (TimeoutError, ToolInterrupted) as error:
+            raise (ToolError if tool.read_only else ToolInterrupted)(str(error) or "the tool took too long") from None
+        self.progress.succeeded.append(call["id"])
+        return text
+
+    def _give_up_on(self, call: ToolCall) -> str:
+        self.progress.unknown.append(call["id"])
+        return UNKNOWN
+
+
+def _as_json_object(arguments: str) -> str:
+    """Providers refuse a history with malformed arguments, so those are kept inside a valid object."""
+    try:
+        if isinstance(json.loads(arguments.strip() or "{}"), dict):
+            return arguments.strip() or "{}"
+    except (ValueError, RecursionError):
+        pass
+    return json.dumps({INVALID: arguments[:1000]})

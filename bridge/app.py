@@ -1,0 +1,162 @@
+"""All the wiring."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+
+import aiohttp
+
+from bridge import web
+from bridge.agent.models import Models
+from bridge.commands import choices, turn_control
+from bridge.commands.control import Control
+from bridge.commands.registry import Commands
+from bridge.config.schema import Config, Voice
+from bridge.config.settings import Settings
+from bridge.delivery.courier import Courier
+from bridge.embedded import open_endpoints
+from bridge.errors import AdminError
+from bridge.intake import admin
+from bridge.intake.listening import Listener
+from bridge.intake.reception import Reception
+from bridge.media.attachments import AttachmentReader, Transcriber
+from bridge.media.speech import LocalTranscriber, RemoteTranscriber
+from bridge.platforms import Platform
+from bridge.storage import inbox
+from bridge.storage.database import Database
+from bridge.storage.opening import open_database
+from bridge.tools import clock, delegate, knowledge, mcp, memory, reminders
+from bridge.tools.toolbox import Toolbox
+from bridge.turns import approvals
+from bridge.turns.conversation import Conversation, Staff
+from bridge.turns.runner import Runner
+from bridge.turns.services import Services
+from bridge.workers import Workers
+from channels.contract import Channel
+
+log = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 3.0
+SWEEP_SECONDS = 1.0
+TIDY_SECONDS = 600
+KEEP_UNTAKEN = 3 * 24 * 3600
+
+Job = Callable[[], Awaitable[None]]
+
+
+def platform_channels(config: Config) -> list[Channel]:
+    """An SDK is imported only if its platform is configured."""
+    channels: list[Channel] = []
+    if telegram := config.telegram:
+        from channels.telegram.channel import TelegramChannel
+
+        channels.append(TelegramChannel(telegram.token.get_secret_value(), telegram.api_url, telegram.rich))
+    if discord := config.discord:
+        from channels.discord.channel import DiscordChannel
+
+        channels.append(DiscordChannel(discord.token.get_secret_value(), discord.api_url))
+    if slack := config.slack:
+        from channels.slack.channel import SlackChannel
+
+        tokens = slack.bot_token.get_secret_value(), slack.app_token.get_secret_value()
+        channels.append(SlackChannel(*tokens, slack.api_url, slack.command))
+    return channels
+
+
+class App:
+    def __init__(
+        self, settings: Settings, db: Database, http: aiohttp.ClientSession, models: Models, channels: Sequence[Channel]
+    ) -> None:
+        self.settings, self.db, self.http, self.models = settings, db, http, models
+        self.platforms = {channel.name: Platform(channel, settings) for channel in channels}
+        self.courier = Courier(db, self.platforms)
+        self.toolbox = Toolbox()
+        self.commands = Commands(settings)
+        self.commands.add(*turn_control.COMMANDS, *choices.COMMANDS, *approvals.COMMANDS)
+        self.jobs: list[Job] = [self._upkeep]  # each runs in the background, and again if it fails
+        self.attachments = AttachmentReader(db, settings, transcriber(settings.config.voice, http))
+        self.services = Services(db, settings, self.platforms, self.courier, models, self.attachments, self.toolbox)
+        self._draining = asyncio.Event()
+        staff = Staff(Runner(self.services), Control(db, settings, self.commands, self.courier), self._draining)
+        self.conversations = Workers[str](lambda key, bell: Conversation(self.services, staff, key, bell).serve())
+        self.reception = Reception(db, settings, self.commands, self.courier, self.conversations.wake)
+        self._receivers = list(self.platforms.values())
+        for feature in (admin, memory, clock, reminders, knowledge, mcp, delegate):
+            feature.attach(self)
+
+    async def run(self, drain_seconds: float = DRAIN_SECONDS, *, until_cancelled: bool = False) -> None:
+        """Until no channel has more to say. What is unfinished is left to the next start."""
+        jobs = Workers[Job](lambda job, _: job())
+        try:
+            await self.courier.recover()
+            for conversation in await inbox.conversations_with_work(self.db):
+                self.conversations.wake(conversation)
+            for job in self.jobs:
+                jobs.wake(job)
+            menu = self.commands.menu()
+            listeners = [Listener(self.db, p, self.reception, self.courier, menu) for p in self._receivers]
+            if not any(await asyncio.gather(*(listener.listen() for listener in listeners))):
+                raise AdminError("No platform is working; the reasons are above.")
+            if until_cancelled:
+                await asyncio.Event().wait()
+        finally:
+            try:
+                await self._shut_down(drain_seconds)
+            finally:
+                await jobs.close()
+
+    async def _shut_down(self, drain_seconds: float) -> None:
+        self._draining.set()
+        deadline = time.monotonic() + drain_seconds
+        try:
+            await self.conversations.drain(drain_seconds * 2 / 3)
+            await self.conversations.close()
+            await self.courier.workers.drain(deadline - time.monotonic())
+        finally:
+            await self.conversations.close()
+            await self.courier.workers.close()
+            for platform in self.platforms.values():
+                await platform.close()
+
+    async def _upkeep(self) -> None:
+        """Finds the requests that the command line leaves, and drops keys that are no longer needed."""
+        tidy_at = time.monotonic() + SWEEP_SECONDS
+        while True:
+            await asyncio.sleep(SWEEP_SECONDS)
+            try:
+                for conversation in await inbox.conversations_with_imports(self.db):
+                    self.conversations.wake(conversation)
+                if time.monotonic() >= tidy_at:
+                    tidy_at = time.monotonic() + TIDY_SECONDS
+                    await self.db.write(inbox.drop_untaken(time.time() - KEEP_UNTAKEN))
+            except Exception:
+                log.exception("Upkeep failed")
+
+
+@contextlib.asynccontextmanager
+async def open_app(settings: Settings, channels: Sequence[Channel], *, with_web: bool = True) -> AsyncIterator[App]:
+    async with contextlib.AsyncExitStack() as stack:
+        db = await stack.enter_async_context(open_database(settings.config.storage, as_engine=True))
+        http = await stack.enter_async_context(http_session())
+        models = Models(settings, http, await open_endpoints(settings.config, stack))
+        app = App(settings, db, http, models, channels)
+        if with_web and settings.config.web.enabled:
+            web.attach(app)
+        yield app
+
+
+def http_session() -> aiohttp.ClientSession:
+    """Each caller sets its own time limits, and the model slots cap the connections."""
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
+        cookie_jar=aiohttp.DummyCookieJar(),
+    )
+
+
+def transcriber(voice: Voice | None, http: aiohttp.ClientSession) -> Transcriber | None:
+    if voice and voice.base_url:
+        return RemoteTranscriber(http, voice.base_url, voice.name, voice.api_key.get_secret_value())
+    return LocalTranscriber(voice.local) if voice and voice.local else None

@@ -1,0 +1,51 @@
+"""The `chatbridge` command. Each subcommand's module is imported only when it runs, so that --help is instant."""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+from bridge.errors import AdminError
+
+
+def main() -> None:
+    arguments = _parser().parse_args()
+    module, function = arguments.handler.split(":")
+    try:
+        from bridge.cli.launch import launch
+
+        launch(getattr(importlib.import_module(f"bridge.cli.{module}"), function), arguments)
+    except AdminError as error:
+        from bridge.secrets import SHORTEST_IN_CHATS, redact
+
+        sys.exit(redact(str(error), SHORTEST_IN_CHATS))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _parser() -> argparse.ArgumentParser:
+    config_help = "the config file (default: config.toml, if it is there)"
+    parser = argparse.ArgumentParser(prog="chatbridge", description="One LLM assistant in Telegram, Discord and Slack.")
+    parser.add_argument("-c", "--config", type=Path, metavar="FILE", help=config_help)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, handler: str, about: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=about, description=about)
+        command.add_argument("-c", "--config", type=Path, metavar="FILE", default=argparse.SUPPRESS, help=config_help)
+        command.set_defaults(handler=handler)
+        return command
+
+    add("run", "serve:run", "run the bot; with no platform configured, chat in this terminal")
+    add("chat", "serve:chat", "chat in this terminal")
+    pair = add("pair", "pair:pair", "list the people who are waiting to be admitted, or admit or remove one")
+    pair.add_argument("code", nargs="?", help="the code that the person was given")
+    pair.add_argument("--remove", metavar="ACCOUNT", help="take back access, such as telegram:123")
+    add("why", "why:why", "tell the fate of a message or a turn").add_argument(
+        "id", help="a turn id, or a message id as its platform gives it"
+    )
+    add("backup", "data:backup", "copy the database; safe while the bot runs").add_argument("file", type=Path)
+    snapshot = add("snapshot", "data:snapshot", "export or import what the model remembers, as JSON files")
+    snapshot.add_argument("action", choices=["export", "import"])
+    snapshot.add_argument("folder", type=Path, help="the folder; to import, a single file will do too")
+    snapshot.add_argument("--conversation", metavar="ID", help="only this one, such as telegram:123")
+    return parser

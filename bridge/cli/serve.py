@@ -1,0 +1,53 @@
+"""`run` and `chat`."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import signal
+import sys
+from argparse import Namespace
+
+from bridge.app import DRAIN_SECONDS, open_app, platform_channels
+from bridge.config.settings import Settings
+from bridge.logs import start_logging
+from channels.terminal import TerminalChannel
+
+log = logging.getLogger(__name__)
+
+
+async def run(settings: Settings, _: Namespace) -> None:
+    for name, table in settings.config.platforms.items():
+        if not table.allow:
+            log.warning("allow under [%s] is empty. Write to the bot, and this log will say which id to add.", name)
+    web = settings.config.web
+    # With a [web] table and no platform, the web page is the point, so the end of input does not end the bot.
+    web_wanted = web.enabled and bool(web.model_fields_set)
+    in_terminal = not settings.config.platforms
+    with_web = web_wanted or not in_terminal or sys.stdin.isatty()
+    await _serve(settings, in_terminal=in_terminal, with_web=with_web, until_cancelled=web_wanted)
+
+
+async def chat(settings: Settings, _: Namespace) -> None:
+    await _serve(settings, in_terminal=True, with_web=False, until_cancelled=False)
+
+
+async def _serve(settings: Settings, *, in_terminal: bool, with_web: bool, until_cancelled: bool) -> None:
+    if in_terminal and not until_cancelled and "level" not in settings.config.log.model_fields_set:
+        start_logging("warning")  # the log shares the screen with the chat
+    # The SDKs create a great many objects that live for good. The collector need never look at them.
+    gc.disable()
+    channels = [TerminalChannel()] if in_terminal else platform_channels(settings.config)
+    gc.freeze()
+    gc.enable()
+
+    async def serve() -> None:
+        async with open_app(settings, channels, with_web=with_web) as app:
+            await app.run(0 if in_terminal else DRAIN_SECONDS, until_cancelled=until_cancelled)
+
+    serving = asyncio.create_task(serve())
+    with contextlib.suppress(NotImplementedError):  # on Windows, Ctrl-C cancels the main task instead
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+    with contextlib.suppress(asyncio.CancelledError):
+        await serving

@@ -1,0 +1,215 @@
+"""Every key of the config file, with its default. docs/configuration.md explains them."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+
+from bridge.config.limits import Limits
+from bridge.config.tools import Knowledge, McpServer
+from bridge.config.values import (
+    NO_SECRET,
+    Amount,
+    Count,
+    Id,
+    Key,
+    LocalPath,
+    Secret,
+    Table,
+    TimeZone,
+    Url,
+    beside_config,
+    suggestion,
+)
+from bridge.config.web import Web
+
+Mode = Literal["chat", "code", "docs", "work", "home"]
+MODES: tuple[str, ...] = get_args(Mode)
+PLATFORMS = ("telegram", "discord", "slack")
+DEFAULT = "default"  # names [model] among the models, and [assistant] among the personas
+SQLITE = "sqlite:///"
+
+
+class Model(Table):
+    base_url: Url | None = None
+    name: str = ""
+    api_key: Key = NO_SECRET
+    local: str | None = None
+    fallbacks: list[str] = Field(default_factory=list)
+    context_tokens: Count | None = None
+    vision: bool = True
+    tools: bool = True
+    price_in: Amount = 0  # for a million tokens
+    price_out: Amount = 0
+    parameters: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("local")
+    @classmethod
+    def _file_beside_config(cls, local: str, info: ValidationInfo) -> str:
+        return str(beside_config(Path(local), info)) if local.lower().endswith(".gguf") else local
+
+    @model_validator(mode="after")
+    def _is_local_or_remote(self) -> Self:
+        if self.local and self.base_url:
+            raise ValueError("set either local or base_url, not both")
+        if bool(self.base_url) != bool(self.name):
+            raise ValueError("base_url and name go together: the endpoint, and the model to ask it for")
+        return self
+
+
+class Persona(Table):
+    prompt: str | None = None
+    prompt_file: LocalPath | None = None
+    model: str | None = None
+    mode: Mode | None = None
+    tools: list[str] | None = None
+
+    @cached_property
+    def instructions(self) -> str | None:
+        return self.prompt_file.read_text("utf-8-sig").strip() if self.prompt_file else self.prompt
+
+    @model_validator(mode="after")
+    def _prompt_is_usable(self) -> Self:
+        if self.prompt and self.prompt_file:
+            raise ValueError("set either prompt or prompt_file, not both")
+        try:
+            self.instructions  # noqa: B018 - read now, so that a bad file stops the start and no reply
+        except OSError as error:
+            raise ValueError(f"cannot read prompt_file {self.prompt_file}: {error.strerror}") from None
+        except UnicodeError:
+            raise ValueError(f"save prompt_file {self.prompt_file} as UTF-8") from None
+        return self
+
+
+class Assistant(Persona):
+    language: Literal["en", "zh", "es", "ru"] = "en"
+    timezone: TimeZone = "UTC"
+    busy: Literal["queue", "interrupt", "parallel"] = "queue"
+    bubbles: Count = 5
+    pauses: bool = False
+
+
+class Place(Table):
+    """Settings for a platform, a server, a chat or a thread. The narrowest wins."""
+
+    persona: str | None = None
+    respond: Literal["addressed", "always", "never"] | None = None
+
+
+class Platform(Place):
+    api_url: Url | None = None
+    allow: frozenset[Id] = frozenset()
+    deny: frozenset[Id] = frozenset()
+    admins: frozenset[Id] = frozenset()
+    pairing: bool = True
+    pace: bool = True
+    preview: bool = True
+
+
+class Telegram(Platform):
+    token: Secret = NO_SECRET
+    rich: bool = False
+
+
+class Discord(Platform):
+    token: Secret = NO_SECRET
+
+
+class Slack(Platform):
+    bot_token: Secret = NO_SECRET
+    app_token: Secret = NO_SECRET
+    command: str = Field(default="/chatbridge", pattern=r"^/[\w-]+$")
+
+
+class Storage(Table):
+    url: Secret = Field(default=SecretStr(f"{SQLITE}chatbridge.db"), validate_default=True)
+
+    @field_validator("url")
+    @classmethod
+    def _absolute(cls, url: SecretStr, info: ValidationInfo) -> SecretStr:
+        text = url.get_secret_value()
+        if not text.startswith(SQLITE) or text == SQLITE:
+            raise ValueError(f"expected {SQLITE}PATH")
+        return SecretStr(SQLITE + str(beside_config(Path(text.removeprefix(SQLITE)), info)))
+
+    @property
+    def path(self) -> Path:
+        return Path(self.url.get_secret_value().removeprefix(SQLITE))
+
+
+class Voice(Table):
+    base_url: Url | None = None
+    name: str = "whisper-1"
+    api_key: Key = NO_SECRET
+    local: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.local) == bool(self.base_url):
+            raise ValueError("set either base_url or local")
+        return self
+
+
+class Log(Table):
+    level: Literal["debug", "info", "warning", "error"] = "info"
+
+
+class Config(Table):
+    model: Model = Field(default_factory=Model)
+    models: dict[str, Model] = Field(default_factory=dict)
+    assistant: Assistant = Field(default_factory=Assistant)
+    personas: dict[str, Persona] = Field(default_factory=dict)
+    chats: dict[str, Place] = Field(default_factory=dict)
+    notices: dict[str, str | dict[str, str]] = Field(default_factory=dict)
+    storage: Storage = Field(default_factory=Storage)
+    web: Web = Field(default_factory=Web)
+    limits: Limits = Field(default_factory=Limits)
+    voice: Voice | None = None
+    mcp: dict[str, McpServer] = Field(default_factory=dict)
+    knowledge: Knowledge | None = None
+    log: Log = Field(default_factory=Log)
+    telegram: Telegram | None = None
+    discord: Discord | None = None
+    slack: Slack | None = None
+
+    @cached_property
+    def platforms(self) -> dict[str, Platform]:
+        return {name: table for name in PLATFORMS if (table := getattr(self, name))}
+
+    @cached_property
+    def all_models(self) -> dict[str, Model]:
+        return {DEFAULT: self.model, **self.models}
+
+    @cached_property
+    def all_personas(self) -> dict[str, Persona]:
+        return {DEFAULT: self.assistant, **self.personas}
+
+    def secrets(self) -> Iterator[str]:
+        for table in (*self.all_models.values(), *self.platforms.values(), self.voice, self.web):
+            yield from (value.get_secret_value() for _, value in table or () if isinstance(value, SecretStr))
+        for server in self.mcp.values():
+            yield from server.secrets()
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        if DEFAULT in self.models or DEFAULT in self.personas:
+            raise ValueError(f'the name "{DEFAULT}" belongs to [model] and [assistant]; pick another')
+        for name, model in self.all_models.items():
+            for fallback in model.fallbacks:
+                _require(fallback, self.all_models, "model" if name == DEFAULT else f"models.{name}", "fallbacks")
+        for name, persona in self.all_personas.items():
+            _require(persona.model, self.all_models, "assistant" if name == DEFAULT else f"personas.{name}", "model")
+        for name, place in (self.platforms | {f'chats."{key}"': place for key, place in self.chats.items()}).items():
+            _require(place.persona, self.all_personas, name, "persona")
+        for key in self.chats:
+            platform, _, chat = key.partition(":")
+            if platform not in (*PLATFORMS, "terminal", "web") or not chat:
+                raise ValueError(f'chats."{key}": expected a platform and an id, such as "telegram:-100123"')
+        return self
+
+
+def _require(name: str | None, valid: Iterable[str], table: str, key: str) -> None:
+    if name is not None and name not in valid:
+        raise ValueError(f"{table}.{key}: nothing of that name is defined{suggestion(name, valid)}")

@@ -1,0 +1,1 @@
+"""From a stored text to messages in a chat."""

@@ -1,0 +1,72 @@
+"""Turns a text into the parcels that show it on one platform. Pure."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bridge.storage.outbox import Kind, Parcel
+from channels.bubbles import opening, split
+from channels.contract import Channel
+from channels.messages import Bubble, Button, Outgoing, Upload
+from turnreply import paragraphs
+
+LONGEST_TEXT = 30_000  # characters; a longer reply comes as its opening and a file
+TYPING_SPEED = 60  # characters a second
+LONGEST_PAUSE = 3.0
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """How one text is to be shown. Each parcel's nonce is `id` and a number, so it is the same after a restart."""
+
+    id: str
+    whole: bool = True
+    most: int = 1
+    reply_to: str | None = None
+    preview: str | None = None  # the nonce of a preview message, which becomes the first bubble
+    pauses: bool = False
+    buttons: tuple[Button, ...] = ()
+
+
+def pack(channel: Channel, text: str, layout: Layout) -> list[Parcel]:
+    most = 1 if channel.capabilities.single_bubble else layout.most
+    return _parcels(split(text, channel.renderer, whole=layout.whole, most=most), layout)
+
+
+def pack_opening(channel: Channel, text: str, layout: Layout, *, partial: bool) -> list[Parcel]:
+    """At most one bubble. With nothing to show, the preview is removed."""
+    if bubble := opening(text, channel.renderer, whole=layout.whole, partial=partial):
+        return _parcels([bubble], layout)
+    return [Parcel(Kind.DELETE, _message(Bubble(""), layout, 0), layout.preview)] if layout.preview else []
+
+
+def pack_reply(channel: Channel, text: str, layout: Layout, caption: str) -> tuple[list[Parcel], Upload | None]:
+    """The parcels, and the file that the last one needs stored under `layout.id`, if any."""
+    if len(text) <= LONGEST_TEXT or 4 * len(text) > channel.capabilities.upload_limit:
+        return pack(channel, text, layout), None
+    file = Upload("reply.md", "text/markdown", (text if layout.whole else "\n\n".join(paragraphs(text))).encode())
+    upload = Parcel(Kind.UPLOAD, _message(Bubble(caption), layout, 1), file=layout.id, or_as_text=True)
+    return [*pack_opening(channel, text, layout, partial=False), upload], file
+
+
+def spilled(channel: Channel, upload: Parcel, file: Upload) -> list[Parcel]:
+    """A reply's file as bubbles, for a chat that refuses files."""
+    return pack(channel, file.data.decode(), Layout(f"{upload.message.nonce}t"))
+
+
+def _parcels(bubbles: Sequence[Bubble], layout: Layout) -> list[Parcel]:
+    parcels = []
+    for index, bubble in enumerate(bubbles):
+        message = _message(bubble, layout, index)
+        if layout.buttons and index == len(bubbles) - 1:
+            message = replace(message, buttons=layout.buttons)
+        if index == 0 and layout.preview:
+            parcels.append(Parcel(Kind.REPLACE, message, layout.preview))
+        else:
+            pause = min(LONGEST_PAUSE, len(bubble.text) / TYPING_SPEED) if index and layout.pauses else 0
+            parcels.append(Parcel(Kind.SEND, message, pause=pause))
+    return parcels
+
+
+def _message(bubble: Bubble, layout: Layout, index: int) -> Outgoing:
+    return Outgoing(bubble, f"{layout.id}{index}", time.time(), None if index else layout.reply_to, silent=index > 0)

@@ -1,0 +1,77 @@
+"""Keeps one platform listening. Its failure is its own: the others carry on."""
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+
+from bridge.delivery.courier import Courier
+from bridge.intake.reception import Reception
+from bridge.platforms import Platform
+from bridge.secrets import redact
+from bridge.storage import chats
+from bridge.storage.database import Database
+from channels.backoff import Backoff
+from channels.contract import CommandInfo
+from channels.errors import Misconfigured
+from channels.messages import Chat, Incoming
+
+log = logging.getLogger(__name__)
+
+SETTLE_CHECK = 0.025
+
+
+class Listener:
+    """The `Host` that an adapter sees."""
+
+    def __init__(
+        self, db: Database, platform: Platform, reception: Reception, courier: Courier, commands: Sequence[CommandInfo]
+    ) -> None:
+        self._db, self._platform, self._reception, self._courier = db, platform, reception, courier
+        self._name = platform.channel.name
+        self.commands = commands
+
+    async def listen(self) -> bool:
+        """Returns True when the channel has no more to say, and False when only the admin can help."""
+        backoff = Backoff(1, 120)  # a slow ceiling: Discord resets a token that connects 1,000 times in a day
+        while True:
+            try:
+                await self._platform.channel.listen(self)
+                return True
+            except Misconfigured as error:
+                self._platform.trouble = redact(str(error))
+                log.error("%s is off: %s", self._name, error)
+                return False
+            except Exception as error:
+                log.exception("%s failed and will be started again", self._name)
+                self._platform.trouble = type(error).__name__
+                await backoff.wait()
+
+    def connected(self, bot_id: str) -> None:
+        if self._platform.trouble:
+            log.info("%s is connected", self._name)
+        self._platform.bot_id, self._platform.trouble = bot_id, None
+        self._platform.ready.set()
+
+    def trouble(self, reason: str) -> None:
+        if self._platform.trouble != (reason := redact(reason)):
+            log.warning("%s is not receiving: %s", self._name, reason)
+        self._platform.trouble = reason
+
+    async def accept(self, event: Incoming) -> None:
+        await self._reception.accept(event, self._platform.bot_id)
+
+    async def cursors(self, active_since: float) -> Mapping[Chat, str]:
+        return await chats.cursors(self._db, self._name, active_since)
+
+    async def cursor(self, chat: Chat) -> str | None:
+        record = await chats.load(self._db, chat)
+        return record.cursor if record else None
+
+    async def moved(self, old: Chat, new: Chat) -> None:
+        log.warning("%s is now %s. Its settings follow it; use the new id in the config.", old.key, new.key)
+        await self._db.write(*chats.move(old, new))
+        self._courier.wake(new)
+
+    async def settled(self, chat: Chat) -> None:
+        while (record := await chats.load(self._db, chat)) and await chats.is_busy(self._db, record):
+            await asyncio.sleep(SETTLE_CHECK)

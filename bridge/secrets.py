@@ -1,0 +1,27 @@
+"""The process's secrets, so that they can be struck out of anything that leaves it."""
+
+from collections.abc import Iterable
+
+HIDDEN = "[hidden]"
+# Local servers take placeholder keys such as "ollama", which are ordinary words in a conversation.
+SHORTEST_IN_LOGS = 4
+SHORTEST_IN_CHATS = 16
+
+_known: tuple[str, ...] = ()
+
+
+def remember(secrets: Iterable[str]) -> None:
+    global _known
+    _known = tuple(sorted({*_known, *secrets}, key=len, reverse=True))
+
+
+def redact(text: str, shortest: int = SHORTEST_IN_LOGS) -> str:
+    for secret in _known:
+        if len(secret) >= shortest:
+            text = text.replace(secret, HIDDEN)
+    return text
+
+
+def storable(text: str) -> str:
+    """Text from people, the model or a tool, without secrets, and without the lone surrogates that UTF-8 refuses."""
+    return redact(text, SHORTEST_IN_CHATS).encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""All SQL. A function that changes something returns statements, so that its caller can commit several as one."""

@@ -1,0 +1,122 @@
+"""What is known about each chat."""
+
+import time
+from dataclasses import dataclass
+
+from bridge.storage.database import Database, Row, Statement, insert, update
+from channels.messages import Chat
+
+
+@dataclass(slots=True)
+class ChatRecord:
+    chat: Chat
+    conversation: str
+    private: bool = False
+    server: str | None = None
+    cursor: str | None = None
+    joined: bool = False
+    told_of_missed: bool = False
+    mode: str | None = None
+    persona: str | None = None
+    model: str | None = None
+    former_id: str | None = None
+
+    @property
+    def ids(self) -> list[str]:
+        """What the config may call this chat and the server around it, narrowest first."""
+        return [name for name in (self.chat.id, self.former_id, self.server) if name]
+
+
+def decode(row: Row) -> ChatRecord:
+    return ChatRecord(
+        Chat.from_key(row["chat"]),
+        row["conversation"],
+        bool(row["private"]),
+        row["server"],
+        row["cursor"],
+        bool(row["joined"]),
+        bool(row["told_of_missed"]),
+        row["mode"],
+        row["persona"],
+        row["model"],
+        row["former_id"],
+    )
+
+
+def select(chat: Chat) -> Statement:
+    return Statement("SELECT * FROM chats WHERE chat = ?", (chat.key,))
+
+
+async def load(db: Database, chat: Chat) -> ChatRecord | None:
+    (rows,) = await db.read_all(select(chat))
+    return decode(rows[0]) if rows else None
+
+
+def of_open_requests(conversation: str) -> Statement:
+    return Statement(
+        "SELECT * FROM chats WHERE chat IN"
+        " (SELECT chat FROM inbox WHERE conversation = ? AND state IN ('waiting', 'control'))",
+        (conversation,),
+    )
+
+
+def touch(record: ChatRecord) -> Statement:
+    """Store what an event changes. The choices made by commands are written only when the chat is new."""
+    return insert(
+        "chats",
+        "(chat) DO UPDATE SET cursor = excluded.cursor, joined = excluded.joined,"
+        " told_of_missed = excluded.told_of_missed, active_at = excluded.active_at",
+        chat=record.chat.key,
+        platform=record.chat.platform,
+        conversation=record.conversation,
+        private=int(record.private),
+        server=record.server,
+        cursor=record.cursor,
+        joined=int(record.joined),
+        told_of_missed=int(record.told_of_missed),
+        mode=record.mode,
+        persona=record.persona,
+        model=record.model,
+        former_id=record.former_id,
+        active_at=time.time(),
+    )
+
+
+def choose(chat: Chat, **choices: str | None) -> Statement:
+    return update("chats", "chat", chat.key, **choices)
+
+
+async def cursors(db: Database, platform: str, active_since: float) -> dict[Chat, str]:
+    rows = await db.read(
+        "SELECT chat, cursor FROM chats WHERE platform = ? AND cursor IS NOT NULL AND active_at >= ?"
+        " ORDER BY active_at DESC",
+        platform,
+        active_since,
+    )
+    return {Chat.from_key(row["chat"]): row["cursor"] for row in rows}
+
+
+def move(old: Chat, new: Chat) -> list[Statement]:
+    """The new chat takes over the old one's conversation, settings and unsent messages."""
+    copied = "platform, conversation, private, server, joined, told_of_missed, mode, persona, model, active_at"
+    return [
+        Statement(
+            f"INSERT INTO chats (chat, former_id, {copied}) SELECT ?, ?, {copied} FROM chats WHERE chat = ?"
+            " ON CONFLICT (chat) DO UPDATE SET former_id = excluded.former_id",
+            (new.key, old.id, old.key),
+        ),
+        Statement("UPDATE outbox SET chat = ? WHERE chat = ? AND state = 'pending'", (new.key, old.key)),
+    ]
+
+
+async def is_busy(db: Database, record: ChatRecord) -> bool:
+    """Whether anything is left that can go on without a person's approval."""
+    rows = await db.read(
+        "SELECT state FROM inbox WHERE conversation = ? AND state IN ('waiting', 'control') AND chat = ?"
+        " UNION SELECT state FROM turns WHERE conversation = ? AND state <> 'finished' AND chat = ?"
+        " UNION SELECT state FROM outbox WHERE chat = ? AND state = 'pending'",
+        *(record.conversation, record.chat.key) * 2,
+        record.chat.key,
+    )
+    states = {row["state"] for row in rows}
+    return bool(states - {"asking", "waiting"} if "asking" in states else states)

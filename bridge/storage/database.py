@@ -1,0 +1,60 @@
+"""What the rest of the engine may assume of a database."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+
+class Statement(NamedTuple):
+    sql: str  # portable SQL with `?` placeholders
+    params: Sequence[Any] = ()
+
+
+class Row(Protocol):
+    def __getitem__(self, column: str, /) -> Any: ...
+
+
+class Database(ABC):
+    def __init__(self) -> None:
+        self.trouble: str | None = None  # why writes are waiting, if they are
+        self._subscribers: defaultdict[str, list[Callable[[str], None]]] = defaultdict(list)
+
+    def subscribe(self, topic: str, hear: Callable[[str], None]) -> None:
+        self._subscribers[topic].append(hear)
+
+    def publish(self, topic: str, text: str) -> None:
+        """Tell the subscribers in every process that shares the database. It is not stored, and can be missed."""
+        for hear in self._subscribers[topic]:
+            hear(text)
+
+    @abstractmethod
+    def write(self, *statements: Statement) -> Awaitable[list[list[Row]]]:
+        """One transaction, which is on disk when the result arrives: each statement's rows.
+
+        Writes commit in the order of these calls, even if the caller is cancelled. While the disk is full or the
+        database is locked, they wait.
+        """
+
+    @abstractmethod
+    async def read_all(self, *statements: Statement) -> list[list[Row]]: ...
+
+    async def read(self, sql: str, *params: Any) -> list[Row]:
+        return (await self.read_all(Statement(sql, params)))[0]
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+
+def insert(table: str, on_conflict: str = "", /, **columns: Any) -> Statement:
+    sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+    return Statement(f"{sql} ON CONFLICT {on_conflict}" if on_conflict else sql, tuple(columns.values()))
+
+
+def update(table: str, key: str, value: Any, /, **columns: Any) -> Statement:
+    return Statement(f"UPDATE {table} SET {' = ?, '.join(columns)} = ? WHERE {key} = ?", (*columns.values(), value))
+
+
+def upsert(table: str, key: str, /, **columns: Any) -> Statement:
+    changes = ", ".join(f"{name} = excluded.{name}" for name in columns if name != key)
+    return insert(table, f"({key}) DO UPDATE SET {changes}", **columns)

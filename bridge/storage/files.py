@@ -1,0 +1,24 @@
+"""Pictures and documents, kept apart so that snapshots stay small."""
+
+import time
+
+from bridge.storage.database import Database, Statement, insert
+from channels.messages import Upload
+
+
+def add(file_id: str, person: str, file: Upload) -> Statement:
+    return insert(
+        "files",
+        "DO NOTHING",
+        id=file_id,
+        person=person,
+        name=file.name,
+        mime=file.mime,
+        created_at=time.time(),
+        data=file.data,
+    )
+
+
+async def load(db: Database, file_id: str) -> Upload | None:
+    rows = await db.read("SELECT name, mime, data FROM files WHERE id = ?", file_id)
+    return Upload(rows[0]["name"], rows[0]["mime"], rows[0]["data"]) if rows else None

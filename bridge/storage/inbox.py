@@ -1,0 +1,168 @@
+"""Every event that arrived, under a key that makes repeats harmless."""
+
+import json
+import time
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from bridge.secrets import storable
+from bridge.storage.database import Database, Row, Statement, insert, update
+from channels.messages import Chat, Incoming
+
+IMPORT = "import"  # a kind of request that the command line leaves for the engine; its text is a snapshot
+OVERHEARD_LINES = 8
+OVERHEARD_SECONDS = 6 * 3600
+_INCOMING = TypeAdapter(Incoming)
+
+
+class State(StrEnum):
+    WAITING = "waiting"  # for a turn
+    CONTROL = "control"  # a command, edit or deletion, which skips the queue
+    OVERHEARD = "overheard"  # said in a group but not to the bot; context for the next turn
+    TAKEN = "taken"  # by a turn
+    DONE = "done"
+    IGNORED = "ignored"  # only its key and the reason are kept
+
+
+@dataclass(slots=True)
+class Request:
+    """A stored event."""
+
+    id: int
+    kind: str  # the event's kind, or one of the engine's own
+    state: str
+    person: str
+    event: Incoming
+    received_at: float
+    overheard: bool = False
+    admin: bool = False
+
+
+def decode(row: Row) -> Request:
+    event = _INCOMING.validate_json(row["payload"])
+    overheard = State.OVERHEARD in (row["state"], row["reason"])
+    return Request(
+        row["id"], row["kind"], row["state"], row["person"], event, row["received_at"], overheard, bool(row["admin"])
+    )
+
+
+def _encode(event: Incoming) -> str:
+    return storable(json.dumps(event, default=_fields, ensure_ascii=False))
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {name: field for name in value.__slots__ if (field := getattr(value, name)) is not None}
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """An event with the rest of its key."""
+
+    event: Incoming
+    bot: str
+    kind: str
+
+
+def add(arrival: Arrival, state: State, conversation: str, person: str, *, admin: bool = False) -> Statement:
+    payload = _encode(arrival.event)
+    return _add(arrival, state=state, conversation=conversation, person=person, admin=int(admin), payload=payload)
+
+
+def ignore(arrival: Arrival, reason: str) -> Statement:
+    return _add(arrival, state=State.IGNORED, reason=reason)
+
+
+def _add(arrival: Arrival, **columns: str | int) -> Statement:
+    key = {"chat": arrival.event.chat.key, "event_id": arrival.event.id, "kind": arrival.kind, "bot": arrival.bot}
+    return insert("inbox", "DO NOTHING", **key, **columns, received_at=time.time())
+
+
+def find(arrival: Arrival) -> Statement:
+    return Statement(
+        "SELECT state FROM inbox WHERE chat = ? AND event_id = ? AND kind = ? AND bot = ?",
+        (arrival.event.chat.key, arrival.event.id, arrival.kind, arrival.bot),
+    )
+
+
+def open_requests(conversation: str) -> Statement:
+    return Statement(
+        "SELECT * FROM inbox WHERE conversation = ? AND state IN ('waiting', 'control') ORDER BY id", (conversation,)
+    )
+
+
+async def overheard_before(db: Database, conversation: str, request: Request) -> list[Request]:
+    rows = await db.read(
+        "SELECT * FROM inbox WHERE conversation = ? AND state = 'overheard' AND id < ? ORDER BY id DESC LIMIT ?",
+        conversation,
+        request.id,
+        OVERHEARD_LINES,
+    )
+    return [decode(row) for row in reversed(rows) if row["received_at"] > request.received_at - OVERHEARD_SECONDS]
+
+
+async def of_turn(db: Database, turn_id: str) -> list[Request]:
+    rows = await db.read("SELECT * FROM inbox WHERE turn_id = ? AND payload IS NOT NULL ORDER BY id", turn_id)
+    return [decode(row) for row in rows]
+
+
+async def untaken_message(db: Database, chat: Chat, message_id: str) -> Request | None:
+    rows = await db.read(
+        "SELECT * FROM inbox WHERE chat = ? AND event_id = ? AND kind = 'message'"
+        " AND state IN ('waiting', 'overheard')",
+        chat.key,
+        message_id,
+    )
+    return decode(rows[0]) if rows else None
+
+
+def take(request: Request, turn_id: str) -> Statement:
+    reason = State.OVERHEARD if request.overheard else None
+    return update("inbox", "id", request.id, state=State.TAKEN, turn_id=turn_id, reason=reason)
+
+
+def rewrite(request: Request, event: Incoming) -> Statement:
+    return update("inbox", "id", request.id, payload=_encode(event))
+
+
+def close(request: Request, reason: str) -> Statement:
+    return update("inbox", "id", request.id, state=State.DONE, reason=reason, payload=None)
+
+
+def forget_overheard(conversation: str, before: int) -> Statement:
+    return Statement(
+        "UPDATE inbox SET state = 'ignored', reason = 'not addressed', payload = NULL"
+        " WHERE conversation = ? AND state = 'overheard' AND id < ?",
+        (conversation, before),
+    )
+
+
+async def conversations_with_work(db: Database) -> list[str]:
+    rows = await db.read(
+        "SELECT conversation FROM inbox WHERE state IN ('waiting', 'control')"
+        " UNION SELECT conversation FROM turns WHERE state <> 'finished'"
+    )
+    return [row["conversation"] for row in rows]
+
+
+async def conversations_with_imports(db: Database) -> list[str]:
+    rows = await db.read(
+        "SELECT DISTINCT conversation FROM inbox WHERE state IN ('waiting', 'control') AND kind = ?", IMPORT
+    )
+    return [row["conversation"] for row in rows]
+
+
+async def has_controls(db: Database, chat: Chat) -> bool:
+    return bool(
+        await db.read("SELECT 1 FROM inbox WHERE chat = ? AND state IN ('waiting', 'control') LIMIT 1", chat.key)
+    )
+
+
+def drop_untaken(received_before: float) -> Statement:
+    """Keys of events that started no turn are needed only for as long as a platform can repeat them."""
+    return Statement(
+        "DELETE FROM inbox WHERE turn_id IS NULL AND received_at < ? AND state NOT IN ('waiting', 'control')",
+        (received_before,),
+    )

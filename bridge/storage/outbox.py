@@ -1,0 +1,88 @@
+"""What is to be sent to each chat, in order, and what became of it."""
+
+import time
+from dataclasses import dataclass
+from enum import StrEnum
+
+from pydantic import TypeAdapter
+
+from bridge.storage.database import Database, Row, Statement, insert, update
+from channels.messages import Chat, Outgoing
+
+
+class Kind(StrEnum):
+    SEND = "send"
+    PREVIEW = "preview"  # a send that is dropped if the platform is busy
+    REPLACE = "replace"  # an edit of the target, or a send if there is none to edit
+    EDIT = "edit"
+    DELETE = "delete"
+    UPLOAD = "upload"
+
+
+@dataclass(frozen=True, slots=True)
+class Parcel:
+    kind: Kind
+    message: Outgoing
+    target: str | None = None  # the nonce of the parcel whose message is changed
+    file: str | None = None
+    or_as_text: bool = False  # the file is a reply, which goes as bubbles if the upload is refused
+    pause: float = 0
+
+
+_PARCEL = TypeAdapter(Parcel)
+
+
+def add(chat: Chat, parcel: Parcel, turn_id: str | None = None) -> Statement:
+    return insert(
+        "outbox",
+        "DO NOTHING",
+        nonce=parcel.message.nonce,
+        chat=chat.key,
+        turn_id=turn_id,
+        kind=parcel.kind,
+        payload=_PARCEL.dump_json(parcel, exclude_defaults=True).decode(),
+        state="pending",
+        created_at=parcel.message.created_at,
+    )
+
+
+async def pending(db: Database, chat: Chat, most: int) -> tuple[bool, list[Parcel]]:
+    """Whether the chat is private, and its next parcels."""
+    rows = await db.read(
+        "SELECT payload, private FROM outbox LEFT JOIN chats USING (chat)"
+        " WHERE outbox.chat = ? AND state = 'pending' ORDER BY id LIMIT ?",
+        chat.key,
+        most,
+    )
+    return bool(rows and rows[0]["private"]), [_PARCEL.validate_json(row["payload"]) for row in rows]
+
+
+async def chats_with_pending(db: Database) -> list[Chat]:
+    rows = await db.read("SELECT DISTINCT chat FROM outbox WHERE state = 'pending'")
+    return [Chat.from_key(row["chat"]) for row in rows]
+
+
+def sent(nonce: str, message_id: str | None) -> Statement:
+    return update("outbox", "nonce", nonce, state="sent", message_id=message_id, payload=None, settled_at=time.time())
+
+
+def failed(nonce: str, reason: str) -> Statement:
+    return update("outbox", "nonce", nonce, state="failed", reason=reason, settled_at=time.time())
+
+
+async def find(db: Database, nonce: str) -> Row | None:
+    return next(iter(await db.read("SELECT state, message_id FROM outbox WHERE nonce = ?", nonce)), None)
+
+
+async def message_id(db: Database, nonce: str | None) -> str | None:
+    row = await find(db, nonce) if nonce else None
+    return row["message_id"] if row else None
+
+
+async def last_message_id(db: Database, chat: Chat) -> str | None:
+    rows = await db.read(
+        "SELECT message_id FROM outbox WHERE chat = ? AND message_id IS NOT NULL"
+        " ORDER BY length(message_id) DESC, message_id DESC LIMIT 1",
+        chat.key,
+    )
+    return rows[0]["message_id"] if rows else None

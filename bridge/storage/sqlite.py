@@ -1,0 +1,161 @@
+"""SQLite with group commit: writes that arrive together share one transaction and one fsync."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import aiosqlite
+import filelock
+
+from bridge.errors import AdminError
+from bridge.storage.database import Database, Row, Statement
+from channels.backoff import Backoff
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+Results = list[list[Row]]
+
+PASSING_FAULTS = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+}
+BUSY_SECONDS = 1
+
+
+class EngineRunning(AdminError):
+    pass
+
+
+@contextlib.contextmanager
+def engine_lock(path: Path) -> Iterator[None]:
+    """Held by the one engine on a file. The system releases it when the process dies."""
+    lock = filelock.FileLock(f"{path.resolve()}.lock", mode=0o600)
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise EngineRunning(
+            f"Another chatbridge is already running on {path}. Stop it, or give this one its own [storage] url."
+        ) from None
+    except OSError as error:
+        raise AdminError(f"Cannot use {path}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def create_private(path: Path) -> None:
+    """SQLite gives its side files the mode of the main one."""
+    if not path.exists():
+        os.close(os.open(path, os.O_CREAT, 0o600))
+    elif path.is_file() and path.stat().st_mode & 0o077:
+        path.chmod(0o600)
+
+
+class _Connection(aiosqlite.Connection):
+    async def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Run many statements in one trip to the connection's thread; a trip costs more than a statement."""
+        result: T = await self._execute(function, self._conn, *arguments)  # type: ignore[no-untyped-call]
+        return result
+
+
+class Sqlite(Database):
+    def __init__(self, writer: _Connection, reader: _Connection) -> None:
+        super().__init__()
+        self._writer, self._reader = writer, reader
+        self._queue: list[tuple[Sequence[Statement], asyncio.Future[Results]]] = []
+        self._committer: asyncio.Task[None] | None = None
+
+    @classmethod
+    async def open(cls, path: Path) -> Self:
+        try:
+            create_private(path)
+            writer, reader = (_Connection(lambda: _connect(path), iter_chunk_size=64) for _ in range(2))
+            await writer
+            await reader
+        except (OSError, sqlite3.Error) as error:
+            raise AdminError(f"Cannot open the database {path}: {error}") from None
+        return cls(writer, reader)
+
+    def write(self, *statements: Statement) -> asyncio.Future[Results]:
+        committed: asyncio.Future[Results] = asyncio.get_running_loop().create_future()
+        self._queue.append((statements, committed))
+        if self._committer is None or self._committer.done():
+            self._committer = asyncio.create_task(self._commit_queue())
+        return committed
+
+    async def read_all(self, *statements: Statement) -> Results:
+        return await self._reader.call(_run, statements)
+
+    async def backup(self, target: Path) -> None:
+        await self.read("VACUUM INTO ?", str(target))
+
+    async def close(self) -> None:
+        if self._committer:
+            # What cannot be written by now was never confirmed to anyone.
+            await asyncio.wait([self._committer], timeout=3 * BUSY_SECONDS)
+            self._committer.cancel()
+        await self._reader.close()
+        await self._writer.close()
+
+    async def _commit_queue(self) -> None:
+        backoff = Backoff(0.05, 1)
+        while batch := self._queue[:]:
+            try:
+                results = await self._writer.call(_commit, [statements for statements, _ in batch])
+            except sqlite3.Error as error:
+                if self.trouble != str(error):
+                    log.error("The database cannot be written: %s. Work waits until it can.", error)
+                self.trouble = str(error)
+                await backoff.wait()
+                continue
+            if self.trouble:
+                log.warning("The database can be written again.")
+                self.trouble = None
+            del self._queue[: len(batch)]
+            for (_, committed), result in zip(batch, results, strict=True):
+                if committed.cancelled():
+                    continue
+                if isinstance(result, Exception):
+                    committed.set_exception(result)
+                else:
+                    committed.set_result(result)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, cached_statements=256)
+    connection.row_factory = sqlite3.Row
+    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+    return connection
+
+
+def _run(connection: sqlite3.Connection, statements: Sequence[Statement]) -> Results:
+    return [connection.execute(sql, params).fetchall() for sql, params in statements]
+
+
+def _commit(connection: sqlite3.Connection, writes: list[Sequence[Statement]]) -> list[Results | Exception]:
+    """A write that is itself at fault fails alone. A fault of the database raises, with nothing committed."""
+    faulty: dict[int, Exception] = {}
+    while True:
+        results: list[Results | Exception] = []
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            try:
+                for index, statements in enumerate(writes):
+                    results.append(faulty.get(index) or _run(connection, statements))
+                return results
+            except Exception as error:
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF in PASSING_FAULTS:
+                    raise
+                faulty[len(results)] = error
+                connection.rollback()

@@ -1,0 +1,59 @@
+"""One row for each turn, with its checkpoint for as long as it is unfinished."""
+
+import time
+from enum import StrEnum
+from typing import Any
+
+from bridge.storage.database import Database, Row, Statement, insert, update
+from channels.messages import Chat
+
+
+class State(StrEnum):
+    RUNNING = "running"  # found so at a start, it was running at a crash
+    PAUSED = "paused"  # by a clean shutdown, or while it waits for its go
+    ASKING = "asking"  # for a person's approval
+    FINISHED = "finished"
+
+
+def begin(turn_id: str, conversation: str, chat: Chat, person: str, mode: str, persona: str) -> Statement:
+    return insert(
+        "turns",
+        id=turn_id,
+        conversation=conversation,
+        chat=chat.key,
+        person=person,
+        mode=mode,
+        persona=persona,
+        state=State.RUNNING,
+        started_at=time.time(),
+    )
+
+
+def change(turn_id: str, **columns: Any) -> Statement:
+    """A finished turn never changes."""
+    sql, params = update("turns", "id", turn_id, **columns)
+    return Statement(f"{sql} AND state <> 'finished'", params)
+
+
+def finish(turn_id: str, **columns: Any) -> Statement:
+    return change(turn_id, state=State.FINISHED, checkpoint=None, finished_at=time.time(), **columns)
+
+
+def unfinished(conversation: str) -> Statement:
+    return Statement(
+        "SELECT * FROM turns WHERE conversation = ? AND state <> 'finished' ORDER BY started_at", (conversation,)
+    )
+
+
+async def load(db: Database, turn_id: str) -> Row | None:
+    return next(iter(await db.read("SELECT * FROM turns WHERE id = ?", turn_id)), None)
+
+
+async def behind_message(db: Database, chat: Chat, message_id: str) -> str | None:
+    """The turn that a message started, or is a bubble of."""
+    rows = await db.read(
+        "SELECT turn_id FROM inbox WHERE chat = ? AND event_id = ? AND turn_id IS NOT NULL AND reason IS NULL"
+        " UNION ALL SELECT turn_id FROM outbox WHERE chat = ? AND message_id = ? AND turn_id IS NOT NULL",
+        *(chat.key, message_id) * 2,
+    )
+    return rows[0]["turn_id"] if rows else None

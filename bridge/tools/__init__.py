@@ -1,0 +1,1 @@
+"""What the assistant can do. Each feature's `attach` adds its tools, commands and jobs to the app."""

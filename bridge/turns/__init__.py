@@ -1,0 +1,1 @@
+"""Turns: starting, running, stopping and finishing them."""

@@ -1,0 +1,105 @@
+"""Asks a person before a tool runs. The question and its answer live in the checkpoint, so they survive restarts."""
+
+import asyncio
+import contextlib
+import json
+import re
+import time
+import unicodedata
+from collections.abc import Sequence
+
+from bridge.agent.messages import ToolCall
+from bridge.agent.progress import Approval
+from bridge.commands.registry import Call, Command
+from bridge.config.settings import Settings
+from bridge.delivery.courier import Courier
+from bridge.delivery.packing import Layout
+from bridge.ids import new_id
+from bridge.storage import outbox, turns
+from bridge.storage.database import Database, Statement
+from bridge.storage.outbox import Kind, Parcel
+from bridge.turns.turn import Turn
+from channels.bubbles import escape
+from channels.messages import Button, Outgoing
+
+CODE_LENGTH = 6
+
+
+class Approvals:
+    def __init__(self, db: Database, settings: Settings, courier: Courier) -> None:
+        self._db, self._settings, self._courier = db, settings, courier
+
+    async def obtain(self, turn: Turn, calls: Sequence[ToolCall]) -> bool:
+        """Waits until each call is allowed or denied. Returns False if the time ran out."""
+        limits, approvals = self._settings.config.limits, turn.progress.approvals
+        questions = [step for call in calls if call["id"] not in approvals for step in self._ask(turn, call)]
+        turn.limit_time(None)
+        await self._db.write(turn.checkpoint(state=turns.State.ASKING), *questions)
+        self._courier.wake(turn.record.chat)
+        with contextlib.suppress(TimeoutError):
+            while unanswered := _unanswered(turn):
+                turn.answered.clear()
+                left = unanswered[0].asked_at + 60 * limits.approval_minutes - time.time()
+                await asyncio.wait_for(turn.answered.wait(), left)
+        turn.limit_time(limits.turn_seconds)
+        await self._db.write(turn.checkpoint(state=turns.State.RUNNING))
+        return not _unanswered(turn)
+
+    def _ask(self, turn: Turn, call: ToolCall) -> list[Statement]:
+        asked, code = turn.asked, new_id()[:CODE_LENGTH]
+        say, locale = self._settings.wording.say, asked.sender.locale
+        text = say("approval", locale, tool=escape(call["function"]["name"]), arguments=_shown(call), code=code)
+        buttons = (
+            Button(say("button_allow", locale), f"/allow {code}"),
+            Button(say("button_deny", locale), f"/deny {code}"),
+        )
+        layout = Layout(f"{turn.id}a{code}", reply_to=None if asked.private else asked.id, buttons=buttons)
+        parcels = self._courier.pack(asked.chat, text, layout)
+        last = parcels[-1].message
+        turn.progress.approvals[call["id"]] = Approval(code, time.time(), last.nonce, last.bubble)
+        return [outbox.add(asked.chat, parcel, turn.id) for parcel in parcels]
+
+
+def withdraw_buttons(turn: Turn) -> list[Statement]:
+    return [_without_buttons(turn, approval) for approval in _unanswered(turn)]
+
+
+def _unanswered(turn: Turn) -> list[Approval]:
+    return [approval for approval in turn.progress.approvals.values() if approval.allowed is None]
+
+
+def _without_buttons(turn: Turn, approval: Approval) -> Statement:
+    edit = Outgoing(approval.bubble, f"{approval.nonce}x", time.time())
+    return outbox.add(turn.record.chat, Parcel(Kind.EDIT, edit, approval.nonce), turn.id)
+
+
+def _shown(call: ToolCall) -> str:
+    """All of the arguments, in a fence that they cannot close, with invisible characters spelt out."""
+    text = json.dumps(json.loads(call["function"]["arguments"]), indent=1, ensure_ascii=False)
+    text = "".join(json.dumps(c)[1:-1] if unicodedata.category(c) in ("Cf", "Cs") else c for c in text)
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}json\n{text}\n{fence}"
+
+
+def _verdict(name: str, allowed: bool) -> Command:
+    async def answer(call: Call) -> str:
+        code, person = call.argument.lower(), call.request.person
+        live = [turn for turn in call.conversation.live if not turn.closing]
+        # With no code it means the sender's own question, if there is just one.
+        found = [(t, a) for t in live for a in _unanswered(t) if (a.code == code if code else t.person == person)]
+        if len(found) != 1:
+            return call.say("approval_which" if found else "approval_gone")
+        turn, approval = found[0]
+        if turn.person != person and not call.admin:
+            return call.say("approval_not_yours")
+        approval.allowed = allowed
+        state = turns.State.ASKING if _unanswered(turn) else turns.State.RUNNING
+        call.changes += [turn.checkpoint(state=state), _without_buttons(turn, approval)]
+        call.notified.append(turn.record.chat)
+        turn.answered.set()
+        return call.say("approval_allowed" if allowed else "approval_denied", code=approval.code)
+
+    return Command(name, answer, takes_arguments=True)
+
+
+COMMANDS = [_verdict("allow", True), _verdict("deny", False)]

@@ -1,0 +1,189 @@
+"""A conversation while it has work. It alone starts its turns and changes its snapshot."""
+
+import asyncio
+import itertools
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
+
+from pydantic_core import from_json
+
+from bridge.agent.models import Caller
+from bridge.ids import new_id
+from bridge.storage import chats, inbox, snapshots, transcript, turns
+from bridge.storage.chats import ChatRecord
+from bridge.storage.database import Row, Statement
+from bridge.storage.inbox import Request, State
+from bridge.turns.prompt import with_file_names
+from bridge.turns.quarantine import GUILTY_AT
+from bridge.turns.recall import opening_exchange, recall
+from bridge.turns.runner import Runner
+from bridge.turns.services import Services
+from bridge.turns.turn import CHECKPOINT, Memory, Turn
+from bridge.workers import Bell
+from channels.messages import Chat, Incoming
+
+log = logging.getLogger(__name__)
+
+GATHER_SECONDS = 1.2  # for the rest of an album, or of a paste that the client split
+MOST_PER_TURN = 50
+
+
+@dataclass(frozen=True)
+class Staff:
+    """Who works for every conversation."""
+
+    runner: Runner
+    control: Callable[["Conversation", Request], Awaitable[None]]  # carries out a request that skips the queue
+    draining: asyncio.Event  # no more turns are started
+
+
+class Conversation:
+    memory: Memory
+    _tasks: asyncio.TaskGroup
+
+    def __init__(self, services: Services, staff: Staff, conversation_id: str, bell: Bell) -> None:
+        self.id, self.live = conversation_id, list[Turn]()
+        self.records: dict[Chat, ChatRecord] = {}
+        self._services, self._staff, self._db, self._bell = services, staff, services.db, bell
+        self._waiting: list[Request] = []
+
+    async def serve(self) -> None:
+        """Returns when nothing is live or waiting."""
+        stored, unfinished, *news = await self._db.read_all(
+            snapshots.select(self.id), turns.unfinished(self.id), *self._news()
+        )
+        self.memory = await recall(self._db, self.id, stored)
+        try:
+            async with asyncio.TaskGroup() as self._tasks:
+                for row in unfinished:
+                    await self._resume(row)
+                await self._handle(*news)
+                while await self._run_until_news():
+                    await self._handle(*await self._db.read_all(*self._news()))
+        finally:
+            for turn in self.live:
+                self._db.write(turn.checkpoint(state=turns.State.PAUSED))
+
+    async def halt(self, chosen: Iterable[Turn], *, stale: bool = False) -> int:
+        """Stop turns and wait until they have finished. Returns how many had not ended by themselves."""
+        chosen = list(chosen)
+        halted = sum(turn.halt(stale=stale) for turn in chosen)
+        for turn in chosen:
+            await turn.done.wait()
+        return halted
+
+    def amend(self, request: Request, event: Incoming | None) -> None:
+        """Replace or withdraw a message, if it is still waiting."""
+        amended = [replace(request, event=event)] if event else []
+        self._waiting = [new for old in self._waiting for new in (amended if old.id == request.id else [old])]
+
+    def look_again(self) -> None:
+        self._bell.ring()
+
+    def _news(self) -> list[Statement]:
+        return [inbox.open_requests(self.id), chats.of_open_requests(self.id)]
+
+    async def _handle(self, requests: list[Row], records: list[Row]) -> None:
+        self.records |= {record.chat: record for record in map(chats.decode, records)}
+        self._waiting = []
+        for request in map(inbox.decode, requests):
+            if request.state == State.WAITING:
+                if request.event.chat.platform in self._services.platforms:
+                    self._waiting.append(request)
+                continue
+            if request.kind not in ("edit", "delete"):
+                await self._start_turns()  # so that a command applies to the messages before it
+            await self._staff.control(self, request)
+        await self._start_turns()
+
+    async def _run_until_news(self) -> bool:
+        """Returns False once nothing is left to do."""
+        while not self._bell.news:
+            gathering = await self._start_turns()
+            if not (self.live or gathering):
+                break
+            await self._bell.wait(GATHER_SECONDS / 4 if gathering else None)
+        return self._bell.take_news()
+
+    async def _start_turns(self) -> bool:
+        """Start each turn that may start. Returns whether a message is waiting for its continuation."""
+        busy, gathering = self._services.settings.config.assistant.busy, False
+        for person in dict.fromkeys(request.person for request in self._waiting):
+            while batch := self._next_batch(person, one_by_one=busy == "parallel"):
+                running = [turn for turn in self.live if turn.person == person]
+                if self._staff.draining.is_set() or (running and busy == "queue"):
+                    break
+                if batch[-1].event.may_continue and time.time() < batch[-1].received_at + GATHER_SECONDS:
+                    gathering = True
+                    break
+                if running and busy == "interrupt":
+                    if not all(_same_kind(batch[0], turn.requests[-1]) for turn in running):
+                        break
+                    await self.halt(running)
+                await self._begin(batch)
+        return gathering
+
+    def _next_batch(self, person: str, *, one_by_one: bool) -> list[Request]:
+        batch: list[Request] = []
+        for request in itertools.islice((r for r in self._waiting if r.person == person), MOST_PER_TURN):
+            if batch and (not _same_kind(batch[0], request) or (one_by_one and not batch[-1].event.may_continue)):
+                break
+            batch.append(request)
+        return batch
+
+    async def _begin(self, batch: list[Request]) -> None:
+        first, statements = batch[0], []
+        self._waiting = [request for request in self._waiting if all(request is not taken for taken in batch)]
+        record = self.records[first.event.chat]
+        overheard = [] if record.private else await inbox.overheard_before(self._db, self.id, batch[-1])
+        if overheard:
+            statements.append(inbox.forget_overheard(self.id, overheard[0].id))
+        if first.event.thread_root and not (self.memory.messages or self.memory.snapshot.turn_index or self.live):
+            statements.append(self.memory.rewrite(await opening_exchange(self._db, first.event)))
+        turn = self._turn(new_id(), record, [*overheard, *batch])
+        facts = {"mode": turn.profile.mode, "persona": turn.profile.persona}
+        statements.append(turns.begin(turn.id, self.id, record.chat, turn.person, **facts))
+        statements += [inbox.take(request, turn.id) for request in turn.requests]
+        for event in (request.event for request in batch):
+            author, text = None if event.private else event.sender.name, with_file_names(event)
+            statements.append(
+                transcript.append(
+                    self.id, event.chat, turn.person, "user", text, turn_id=turn.id, author=author, **facts
+                )
+            )
+        self.live.append(turn)
+        await self._db.write(*statements)
+        self._tasks.create_task(self._staff.runner.run(turn, self._finished))
+
+    async def _resume(self, row: Row) -> None:
+        record = await chats.load(self._db, Chat.from_key(row["chat"]))
+        if not record or record.chat.platform not in self._services.platforms:
+            return
+        record = replace(record, mode=row["mode"], persona=row["persona"])
+        turn = self._turn(row["id"], record, await inbox.of_turn(self._db, row["id"]))
+        turn.resumed, turn.crashes = True, row["crashes"] + (row["state"] == turns.State.RUNNING)
+        try:
+            turn.caller.steps = from_json(row["steps"])
+            if row["checkpoint"]:
+                turn.progress = CHECKPOINT.validate_json(row["checkpoint"])
+        except ValueError:
+            log.error("The checkpoint of turn %s is damaged, so it ends without repeating any work.", turn.id)
+            turn.crashes = GUILTY_AT
+        self.live.append(turn)
+        self._tasks.create_task(self._staff.runner.run(turn, self._finished))
+
+    def _turn(self, turn_id: str, record: ChatRecord, requests: list[Request]) -> Turn:
+        profile = self._services.settings.profile(record)
+        return Turn(turn_id, record, profile, requests, self.memory, Caller(record.chat.key, profile.model))
+
+    def _finished(self, turn: Turn) -> None:
+        self.live.remove(turn)
+        turn.done.set()
+        self._bell.stir()
+
+
+def _same_kind(first: Request, second: Request) -> bool:
+    """Whether one turn can answer both."""
+    return (first.event.chat, first.kind) == (second.event.chat, second.kind)

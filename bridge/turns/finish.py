@@ -1,0 +1,91 @@
+"""The one way in which a turn ends."""
+
+import asyncio
+import logging
+from dataclasses import replace
+
+from bridge.agent.messages import Message, clip, repaired
+from bridge.delivery.packing import Layout, pack_opening, pack_reply
+from bridge.delivery.preview import Preview
+from bridge.storage import files, outbox, transcript, turns
+from bridge.storage.database import Statement
+from bridge.turns.approvals import withdraw_buttons
+from bridge.turns.prompt import opening_text
+from bridge.turns.services import Services
+from bridge.turns.turn import Turn
+from turnreply import Ending, Failure, Outcome, visible_reply
+
+log = logging.getLogger(__name__)
+
+OFF_LOOP_AT = 10_000  # characters; longer replies are laid out in a thread
+# After these failures the message itself may be at fault, and would fail every later turn too.
+HARMFUL = (Failure.OVERFLOW, Failure.REJECTED, Failure.FILTERED, Failure.CRASHED)
+KEPT_OF_HARMFUL = 200
+
+
+class Finisher:
+    def __init__(self, services: Services) -> None:
+        self._services, self._settings = services, services.settings
+
+    async def finish(self, turn: Turn, outcome: Outcome, preview: Preview) -> None:
+        """Commits the transcript row, the snapshot and the bubbles together."""
+        turn.closing = True
+        if turn.stopped:
+            outcome = replace(outcome, ending=Ending.STOPPED, failure=None)
+        await preview.close()
+        if len(outcome.answer) + sum(map(len, outcome.asides)) > OFF_LOOP_AT:
+            text, statements = await asyncio.to_thread(self._compose, turn, outcome, preview)
+        else:
+            text, statements = self._compose(turn, outcome, preview)
+        statements += withdraw_buttons(turn)
+        statements += [statement for hook in self._services.on_finish for statement in hook(turn, outcome)]
+        if turn.live:
+            statements.append(turn.memory.join(_exchange(turn, outcome, text), turn.progress.partial_tool_use))
+        ending = turns.finish(
+            turn.id, ending=outcome.ending, failure=outcome.failure, stale=int(not turn.live), steps=turn.steps
+        )
+        await self._services.db.write(ending, *statements)
+        self._services.courier.wake(turn.record.chat)
+        log.info("Turn ended in %s: %s", turn.record.chat.key, outcome.failure or outcome.ending)
+
+    def _compose(self, turn: Turn, outcome: Outcome, preview: Preview) -> tuple[str | None, list[Statement]]:
+        chat, asked, profile = turn.record.chat, turn.asked, turn.profile
+        wording, assistant, locale = self._settings.wording, self._settings.config.assistant, asked.sender.locale
+        text = visible_reply(
+            outcome, turn_id=turn.id, mode=profile.mode, live=turn.live, wording=wording, locale=locale
+        )
+        channel, statements = self._services.platforms[chat.platform].channel, []
+        reply_to = None if asked.private else asked.id
+        layout = Layout(turn.id, profile.mode != "chat", assistant.bubbles, reply_to, preview.stored, assistant.pauses)
+        if text and not turn.stopped:
+            parcels, file = pack_reply(channel, text, layout, wording.say("reply_in_file", locale))
+            if file:
+                statements.append(files.add(turn.id, turn.person, file))
+        else:
+            previewed = text if text and turn.live and preview.shown else ""
+            parcels = pack_opening(channel, previewed, layout, partial=True)
+        statements += [outbox.add(chat, parcel, turn.id) for parcel in parcels]
+        if text:
+            facts = {"turn_id": turn.id, "mode": profile.mode, "persona": profile.persona}
+            statements.append(
+                transcript.append(turn.record.conversation, chat, turn.person, "assistant", text, **facts)
+            )
+        return text, statements
+
+
+def _exchange(turn: Turn, outcome: Outcome, text: str | None) -> list[Message]:
+    """What the model will remember. Text beside tool calls is in the one stored text, so it is not kept twice."""
+    messages = turn.progress.messages or [
+        {"role": "user", "content": opening_text(turn.requests, has_history=True), "turn": turn.id}
+    ]
+    exchange: list[Message] = []
+    for message in messages:
+        if "tool_calls" in message:
+            exchange.append({"role": "assistant", "content": "", "tool_calls": message["tool_calls"]})
+        elif outcome.failure in HARMFUL:
+            exchange.append(message | {"content": clip(message["content"] or "", KEPT_OF_HARMFUL)})
+            exchange[-1].pop("files", None)
+        else:
+            exchange.append(message)
+    exchange.append({"role": "assistant", "content": text})
+    return list(repaired(message for message in exchange if "internal" not in message))

@@ -1,0 +1,101 @@
+"""One live turn, and the memory that it shares with the others in its conversation."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from bridge.agent.messages import Message, PartialToolUse
+from bridge.agent.models import Caller
+from bridge.agent.progress import Progress
+from bridge.config.settings import Profile
+from bridge.storage import snapshots, turns
+from bridge.storage.chats import ChatRecord
+from bridge.storage.database import Statement
+from bridge.storage.inbox import Request
+from bridge.storage.snapshots import Snapshot
+from channels.messages import Incoming
+
+CHECKPOINT = TypeAdapter(Progress)
+
+
+@dataclass
+class Memory:
+    """A change is made here and its statement is written with no await in between, so the two keep one order."""
+
+    snapshot: Snapshot
+    compacting: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.snapshot.messages
+
+    def rewrite(self, messages: list[Message]) -> Statement:
+        return self.replace(Snapshot(self.snapshot.conversation_id, messages, self.snapshot.turn_index))
+
+    def join(self, exchange: Sequence[Message], partial: PartialToolUse | None) -> Statement:
+        old = self.snapshot
+        return self.replace(Snapshot(old.conversation_id, [*old.messages, *exchange], old.turn_index + 1, partial))
+
+    def replace(self, snapshot: Snapshot) -> Statement:
+        self.snapshot = snapshot
+        return snapshots.save(snapshot)
+
+
+@dataclass(eq=False)
+class Turn:
+    id: str
+    record: ChatRecord
+    profile: Profile
+    requests: list[Request]  # overheard lines first
+    memory: Memory
+    caller: Caller
+    progress: Progress = field(default_factory=Progress)
+    resumed: bool = False
+    crashes: int = 0  # that it was running at, since it last made progress
+    stopped: bool = False
+    live: bool = True
+    closing: bool = False  # its ending is decided
+    done: asyncio.Event = field(default_factory=asyncio.Event)
+    answered: asyncio.Event = field(default_factory=asyncio.Event)  # an approval has its verdict
+    deadline: asyncio.Timeout | None = None
+
+    @property
+    def asked(self) -> Incoming:
+        return self.requests[-1].event
+
+    @property
+    def person(self) -> str:
+        return self.requests[-1].person
+
+    @property
+    def admin(self) -> bool:
+        return self.requests[-1].admin
+
+    @property
+    def age(self) -> float:
+        return time.time() - self.requests[-1].received_at
+
+    def halt(self, *, stale: bool = False) -> bool:
+        """Stop the work at once. Returns False if the turn had already ended by itself."""
+        if self.closing:
+            return False
+        self.stopped, self.live = True, self.live and not stale
+        self.limit_time(0)
+        return True
+
+    def limit_time(self, seconds: float | None) -> None:
+        if self.deadline and not self.deadline.expired():
+            seconds = 0 if self.stopped else seconds
+            self.deadline.reschedule(None if seconds is None else asyncio.get_running_loop().time() + seconds)
+
+    def checkpoint(self, **more: str) -> Statement:
+        saved = CHECKPOINT.dump_json(self.progress).decode() if self.progress.messages else None
+        return turns.change(self.id, checkpoint=saved, steps=self.steps, crashes=self.crashes, **more)
+
+    @property
+    def steps(self) -> str:
+        return to_json(self.caller.steps).decode()

@@ -1,0 +1,144 @@
+"""A scripted OpenAI-compatible endpoint that refuses what strict providers refuse."""
+
+import asyncio
+import itertools
+import json
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+KEY = "sk-test-0123456789abcdefghij"
+MESSAGE_KEYS = {"role", "content", "tool_calls", "tool_call_id", "reasoning_content"}
+
+
+@dataclass
+class Reply:
+    """`parts` are streamed in order: a string is sent as text, and an `asyncio.Event` is waited for."""
+
+    parts: list = field(default_factory=list)
+    calls: list = field(default_factory=list)  # (name, arguments as a dict or as raw text)
+    reasoning: str = ""
+    finish: str | None = "stop"  # None ends the stream without one
+    status: int = 200
+    error: str = "scripted failure"
+    headers: dict = field(default_factory=dict)
+    mid_call: asyncio.Event | None = None  # waited for between a call's name and its arguments
+    raw: list | None = None  # bytes to send in place of all the above
+
+
+def says(*parts, **more):
+    return Reply(list(parts), **more)
+
+
+def calls(name, arguments=None, *parts, **more):
+    return Reply(list(parts), calls=[(name, {} if arguments is None else arguments)], **more)
+
+
+def fails(status, error="scripted failure", **more):
+    return Reply(status=status, error=error, **more)
+
+
+def last_user_text(body):
+    content = next(message["content"] for message in reversed(body["messages"]) if message["role"] == "user")
+    return content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
+
+
+class FakeModel:
+    """Plays `script` in order, then asks `respond(body)`, which by default repeats the last line of the question."""
+
+    def __init__(self):
+        self.script = []
+        self.respond = lambda body: says(f"Re: {last_user_text(body).splitlines()[-1]}")
+        self.requests = []
+        self.refused = []  # malformed requests; the fixture fails a test that leaves any
+        self.in_flight = 0
+        self.context_characters = 10**9
+        self._call_ids = itertools.count(1)
+
+    def will(self, *replies):
+        self.script += [says(reply) if isinstance(reply, str) else reply for reply in replies]
+
+    def heard(self, request=-1):
+        """One request's messages, without the system prompt, as (role, content)."""
+        return [(message["role"], message["content"]) for message in self.requests[request]["messages"][1:]]
+
+    def settings(self):
+        return {"base_url": self.url, "name": "scripted", "api_key": KEY}
+
+    async def __aenter__(self):
+        app = web.Application(client_max_size=64 << 20)
+        app.add_routes([web.post("/v1/chat/completions", self._complete)])
+        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        return self
+
+    async def __aexit__(self, *_):
+        await self._runner.cleanup()
+
+    async def _complete(self, request):
+        body = await request.json()
+        self.requests.append(body)
+        if problem := _malformed(body["messages"]):
+            self.refused.append(problem)
+            reply = fails(400, problem)
+        elif request.headers.get("Authorization") != f"Bearer {KEY}":
+            reply = fails(401, "bad key")
+        elif sum(len(str(message["content"])) for message in body["messages"]) > self.context_characters:
+            reply = fails(400, "context_length_exceeded")
+        else:
+            reply = self.script.pop(0) if self.script else self.respond(body)
+        if reply.status != 200:
+            error = {"message": f"{reply.error}, with {request.headers.get('Authorization')}"}
+            return web.json_response({"error": error}, status=reply.status, headers=reply.headers)
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        self.in_flight += 1
+        try:
+            await response.prepare(request)
+            for piece in self._pieces(reply) if reply.raw is None else reply.raw:
+                await (piece.wait() if isinstance(piece, asyncio.Event) else response.write(piece))
+        except ConnectionError:
+            pass
+        finally:
+            self.in_flight -= 1
+        return response
+
+    def _pieces(self, reply):
+        yield event({"role": "assistant", "content": ""})
+        if reply.reasoning:
+            yield event({"reasoning_content": reply.reasoning})
+        for part in reply.parts:
+            yield event({"content": part}) if isinstance(part, str) else part
+        for index, (name, arguments) in enumerate(reply.calls):
+            opening = {"index": index, "id": f"call_{next(self._call_ids)}", "function": {"name": name}}
+            yield event({"tool_calls": [opening]})
+            if reply.mid_call:
+                yield reply.mid_call
+            text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            yield event({"tool_calls": [{"index": index, "function": {"arguments": text}}]})
+        if reply.finish:
+            yield event({}, "tool_calls" if reply.calls and reply.finish == "stop" else reply.finish)
+            yield b'data: {"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}\n\ndata: [DONE]\n\n'
+
+
+def event(delta, finish=None):
+    return f"data: {json.dumps({'choices': [{'index': 0, 'delta': delta, 'finish_reason': finish}]})}\n\n".encode()
+
+
+def _malformed(messages):
+    unanswered = []
+    for message in messages:
+        if message.keys() - MESSAGE_KEYS:
+            return f"unknown keys in {message}"
+        if message["role"] == "tool":
+            if message["tool_call_id"] not in unanswered:
+                return "a result without a call"
+            unanswered.remove(message["tool_call_id"])
+        elif unanswered:
+            break
+        else:
+            unanswered = [call["id"] for call in message.get("tool_calls", ())]
+            if message["role"] == "assistant" and not (unanswered or message["content"].strip()):
+                return "an empty assistant message"
+    return "a call without a result" if unanswered else None

@@ -1,0 +1,36 @@
+"""The plain path, on every platform."""
+
+from tests.fakes.model import KEY, fails
+
+
+async def test_a_private_message_is_answered_and_remembered_across_a_restart(bot, platform, model):
+    await bot.start()
+    model.will("Hello, Ada.\n\nHow can I help?")
+    await platform.say(platform.dm(), "I am Ada")
+    await bot.settled(1)
+    assert platform.texts(platform.dm()) == ["Hello, Ada.", "How can I help?"]
+
+    await bot.restart()
+    await platform.say(platform.dm(), "Who am I?")
+    await bot.settled(2)
+    stored = "<p>Hello, Ada.</p>\n\n<p>How can I help?</p>"
+    assert model.heard() == [("user", "I am Ada"), ("assistant", stored), ("user", "Who am I?")]
+    assert bot.transcript()[:2] == [("user", "I am Ada"), ("assistant", stored)]
+
+
+async def test_a_notice_takes_the_path_of_a_reply_and_leaks_nothing(bot, platform, model, caplog):
+    await bot.start()
+    model.will(fails(400, "provider's words"))
+    await platform.say(platform.dm(), "one")
+    await bot.settled(1)
+    await platform.say(platform.dm(), "two")
+    await bot.settled(2)
+
+    ((turn_id,), _), notice = bot.rows("SELECT id FROM turns ORDER BY started_at"), platform.texts(platform.dm())[0]
+    assert turn_id in notice
+    assert "provider's words" not in notice
+    assert model.heard()[1] == bot.transcript()[1]
+    assert turn_id in model.heard()[1][1]
+    await bot.stop()
+    assert KEY not in caplog.text
+    assert KEY.encode() not in bot.database.read_bytes()
