@@ -1,0 +1,1 @@
+"""Readers for what people send: documents, pictures and speech."""
