@@ -34,8 +34,8 @@ def close_fence(text: str) -> str:
 
 
 def _wrap(paragraph: str) -> str:
-    wrapped = f"<p>{paragraph}</p>"
-    if TAG.search(paragraph) and paragraphs(wrapped) != [paragraph]:
-        # A tag in the paragraph would be mistaken for the closer.
-        return f"<p>\n{paragraph}\n</p>"
-    return wrapped
+    """Wrappers move to their own lines where a tag in the paragraph would be mistaken for the closer."""
+    for wrapped in (f"<p>{paragraph}</p>", f"<p>\n{paragraph}</p>"):
+        if not TAG.search(paragraph) or paragraphs(wrapped) == [paragraph]:
+            return wrapped
+    return f"<p>\n{paragraph}\n</p>"

@@ -7,14 +7,14 @@ import re
 from typing import NamedTuple
 
 _FENCE_OPENER = re.compile(
-    r"""(?P<prefix> (?: [ \t>] | (?:[-+*]|\d{1,9}[.)])[ \t] )*+ )
+    r"""(?P<prefix> (?: [^\S\n] | > | (?:[-+*]|\d{1,9}[.)])[ \t] )*+ )
         (?P<marks> `{3,}+ (?![^`\n]*+`) | ~{3,}+ )
         (?: [^<\n] | <(?!/|[pP]>) )*+ $""",
     re.VERBOSE | re.MULTILINE,
 )
-_CLOSER = r"(?P<prefix>[ \t>]*+)(?P<marks>`{3,}+|~{3,}+)(?=[^\S\n]*+(?:$|</))"
+_CLOSER = r"(?P<prefix>(?:[^\S\n]|>)*+)(?P<marks>`{3,}+|~{3,}+)(?=[^\S\n]*+(?:$|</))"
 _FENCE_CLOSER = re.compile(rf"\n{_CLOSER}", re.MULTILINE)
-_FENCE_CLOSER_OR_END_OF_QUOTE = re.compile(rf"\n(?:(?![ \t]*+>)|{_CLOSER})", re.MULTILINE)
+_FENCE_CLOSER_OR_END_OF_QUOTE = re.compile(rf"\n(?:(?![^\S\n]*+>)|{_CLOSER})", re.MULTILINE)
 _BACKTICKS = re.compile(r"`+")
 
 

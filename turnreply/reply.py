@@ -8,7 +8,6 @@ from turnreply.real_text import has_real_text
 from turnreply.reasoning import strip_reasoning
 from turnreply.wording import Wording
 
-_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _NOT_IN_TOOL_NAME = re.compile(r"[^\w.-]", re.ASCII)
 _MAX_TOOL_NAME_LENGTH = 64
 _MAX_TOOLS_NAMED = 10
@@ -63,7 +62,5 @@ def _tool_list(names: tuple[str, ...]) -> str:
 
 
 def _storable(text: str) -> str:
-    if not _UNSTORABLE.search(text):
-        return text
     # The round trip rejoins an emoji whose two halves came in different chunks of the stream.
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\x00", "\ufffd")

@@ -14,14 +14,17 @@ TAG = re.compile(r"<(?:(?P<closing>/)p|p(?P<attributes> [^<>`\n]*+)?)>", re.IGNO
 _NEXT_LINE = re.compile(
     r"""(?: [^\S\n]*+\n (?P<blank> (?:[^\S\n]*+\n)++ )? )?+
         (?P<indent> [^\S\n]*+ )
-        (?= (?P<item> (?:[-+*]|\d{1,9}[.)])(?!\S) ) | \S )""",
+        (?= (?P<item> (?:[-+*]|\d{1,9}[.)]) (?:\s|\Z|</[pP]>) ) | \S )""",
     re.VERBOSE,
 )
 _INDENTED_CODE = re.compile(r".*+(?:\s*\n(?: {4}| {0,3}\t).*+)*+")
+_UP_TO_ADJACENT_BLOCK = re.compile(r"(?:(?!</?p>).)*+</p>(?= ?<p>)", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?:[^\W\d]{2}\.|[!?。！？]) ?\Z")
 _SPACE_THEN_TEXT = re.compile(r"[^\S\n]++\S")
 _LINE_END_OR_TAG = re.compile(r"[^\S\n]*+(?:\n|\Z|</?p>)", re.IGNORECASE)
 _TEXT_END_OR_NEXT_BLOCK = re.compile(r"\s*+(?:\Z|(?<=\n)<p>)", re.IGNORECASE)
+
+_CODE_IN_LATER_PARAGRAPH = re.compile(r"(?:[^\S\n]*+\n){2}.*?(?:`|~~~)", re.DOTALL)
 
 
 @dataclass(slots=True)
@@ -55,19 +58,22 @@ class _Scanner:
             start, first = line.span("indent")
             if first > end:
                 end = line_end(text, first)
-            # Space between a closer and more text on its line is not indentation.
-            if start == position and position and not self._opener:
+            # Space after a closer is no indentation, unless it leads to a new line of text.
+            follows_closer = position and not (blank or self._paragraph or self._opener)
+            if follows_closer and (start == position or text.startswith(("<p>", "<P>"), first)):
                 start, indent = first, ""
             deep = bool(indent) and (len(indent) > 3 or "\t" in indent) and not indent.strip(" \t")
             if blank and not (self._in_list and (item or deep or len(indent) > 1)):
                 self._paragraph, self._in_list = None, False
 
-            if deep and not self._paragraph and (code := _INDENTED_CODE.match(text, start)):
-                position = self._take_open_code(start, code.end())
+            if deep and not self._paragraph:
+                position = self._take_indented_code(start)
                 continue
             if item:
                 self._in_list = True
-            if (item or text[first] in "`~>") and (fence := fence_at(text, start)):
+            if not item and text[first] not in "`~>":
+                start = first
+            elif fence := fence_at(text, start):
                 if not fence.closed:
                     position = self._take_open_code(start, fence.end)
                     self._blocks[-1].missing_fence = fence.missing_closer
@@ -75,8 +81,6 @@ class _Scanner:
                 self._take(start, fence.end)
                 start = first = fence.end
                 end = line_end(text, first)
-            elif not item:
-                start = first
 
             wrapper = self._find_wrapper(first, end, deep) if text.find("<", first, end) >= 0 else None
             self._take(start, wrapper.start() if wrapper else end)
@@ -94,11 +98,19 @@ class _Scanner:
             self._paragraph = Block(start, start + length)
             self._blocks.append(self._paragraph)
 
+    def _take_indented_code(self, start: int) -> int:
+        follows_opener = self._opener and self._opener.end() == start
+        code = (follows_opener and _UP_TO_ADJACENT_BLOCK.match(self._text, start)) or _INDENTED_CODE.match(
+            self._text, start
+        )
+        assert code
+        return self._take_open_code(start, code.end())
+
     def _take_open_code(self, start: int, end: int) -> int:
         """Code with no closing fence may have the wrapper's closer at its very end."""
         code = self._text[start:end].rstrip()
         tag = TAG.match(self._text, start + len(code) - len("</p>")) if code[-4:].lower() == "</p>" else None
-        if tag and code[:-4].strip() and self._is_last_chance_to_close(tag):
+        if tag and self._is_last_chance_to_close(tag):
             self._take(start, tag.start())
             return self._cross(tag)
         self._take(start, end)
@@ -143,4 +155,6 @@ class _Scanner:
             # An opener on its own line expects a closer on its own line, so any text is safe between the two.
             return bool(_TEXT_END_OR_NEXT_BLOCK.match(self._text, closer.end()))
         following = TAG.search(self._text, closer.end())
-        return not (following and following["closing"])
+        if not following or not following["closing"]:
+            return True
+        return bool(_CODE_IN_LATER_PARAGRAPH.match(self._text, closer.end(), following.start()))
