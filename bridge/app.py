@@ -24,7 +24,7 @@ from bridge.intake.reception import Reception
 from bridge.media.attachments import AttachmentReader, Transcriber
 from bridge.media.speech import LocalTranscriber, RemoteTranscriber
 from bridge.platforms import Platform
-from bridge.storage import inbox
+from bridge.storage import inbox, turns
 from bridge.storage.database import Database
 from bridge.storage.opening import open_database
 from bridge.tools import clock, delegate, knowledge, mcp, memory, reminders
@@ -33,7 +33,7 @@ from bridge.turns import approvals
 from bridge.turns.conversation import Conversation, Staff
 from bridge.turns.runner import Runner
 from bridge.turns.services import Services
-from bridge.workers import Workers
+from bridge.workers import SharedWorkers, Workers
 from channels.contract import Channel
 
 log = logging.getLogger(__name__)
@@ -75,12 +75,14 @@ class App:
         self.toolbox = Toolbox()
         self.commands = Commands(settings)
         self.commands.add(*turn_control.COMMANDS, *choices.COMMANDS, *approvals.COMMANDS)
-        self.jobs: list[Job] = [self._upkeep]  # each runs in the background, and again if it fails
+        self.jobs: list[Job] = [self._sweep, self._tidy]  # each runs in the background, and again if it fails
         self.attachments = AttachmentReader(db, settings, transcriber(settings.config.voice, http))
         self.services = Services(db, settings, self.platforms, self.courier, models, self.attachments, self.toolbox)
         self._draining = asyncio.Event()
         staff = Staff(Runner(self.services), Control(db, settings, self.commands, self.courier), self._draining)
-        self.conversations = Workers[str](lambda key, bell: Conversation(self.services, staff, key, bell).serve())
+        self.conversations = SharedWorkers(
+            db, "conversation", lambda key, bell: Conversation(self.services, staff, key, bell).serve()
+        )
         self.reception = Reception(db, settings, self.commands, self.courier, self.conversations.wake)
         self._receivers = list(self.platforms.values())
         for feature in (admin, memory, clock, reminders, knowledge, mcp, delegate):
@@ -91,19 +93,15 @@ class App:
         jobs = Workers[Job](lambda job, _: job())
         try:
             await self.courier.recover()
-            for conversation in await inbox.conversations_with_work(self.db):
-                self.conversations.wake(conversation)
             for job in self.jobs:
                 jobs.wake(job)
-            menu = self.commands.menu()
-            listeners = [Listener(self.db, p, self.reception, self.courier, menu) for p in self._receivers]
-            if not any(await asyncio.gather(*(listener.listen() for listener in listeners))):
+            if not any(await asyncio.gather(*map(self._receive, self._receivers))):
                 raise AdminError("No platform is working; the reasons are above.")
             if until_cancelled:
                 await asyncio.Event().wait()
         finally:
             try:
-                await self._shut_down(drain_seconds)
+                await self._shut_down(0 if self.db.trouble else drain_seconds)
             finally:
                 await jobs.close()
 
@@ -120,25 +118,31 @@ class App:
             for platform in self.platforms.values():
                 await platform.close()
 
-    async def _upkeep(self) -> None:
-        """Finds the requests that the command line leaves, and drops keys that are no longer needed."""
-        tidy_at = time.monotonic() + SWEEP_SECONDS
+    async def _receive(self, platform: Platform) -> bool:
+        await self.db.team.lead(platform.channel.name, platform.ready.set)
+        return await Listener(self.db, platform, self.reception, self.courier, self.commands.menu()).listen()
+
+    async def _sweep(self) -> None:
+        """Finds work that nobody was told of: from before a restart, a dead worker or the command line."""
         while True:
+            for conversation in await turns.conversations_with_unfinished(self.db):
+                self.conversations.pick_up(conversation)
+            for conversation in await inbox.conversations_with_open_requests(self.db):
+                self.conversations.remind(conversation)
             await asyncio.sleep(SWEEP_SECONDS)
-            try:
-                for conversation in await inbox.conversations_with_imports(self.db):
-                    self.conversations.wake(conversation)
-                if time.monotonic() >= tidy_at:
-                    tidy_at = time.monotonic() + TIDY_SECONDS
-                    await self.db.write(inbox.drop_untaken(time.time() - KEEP_UNTAKEN))
-            except Exception:
-                log.exception("Upkeep failed")
+
+    async def _tidy(self) -> None:
+        while True:
+            await asyncio.sleep(TIDY_SECONDS)
+            await self.db.write(inbox.drop_untaken(time.time() - KEEP_UNTAKEN))
 
 
 @contextlib.asynccontextmanager
-async def open_app(settings: Settings, channels: Sequence[Channel], *, with_web: bool = True) -> AsyncIterator[App]:
+async def open_app(
+    settings: Settings, channels: Sequence[Channel], *, with_web: bool = True, shared: bool = True
+) -> AsyncIterator[App]:
     async with contextlib.AsyncExitStack() as stack:
-        db = await stack.enter_async_context(open_database(settings.config.storage, as_engine=True))
+        db = await stack.enter_async_context(open_database(settings.config.storage, as_engine=True, shared=shared))
         http = await stack.enter_async_context(http_session())
         models = Models(settings, http, await open_endpoints(settings.config, stack))
         app = App(settings, db, http, models, channels)

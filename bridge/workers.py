@@ -7,6 +7,8 @@ import logging
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic, TypeVar
 
+from bridge.storage.database import Database
+from bridge.storage.team import Claim
 from channels.backoff import Backoff
 
 log = logging.getLogger(__name__)
@@ -18,6 +20,7 @@ class Bell:
 
     def __init__(self) -> None:
         self.news = False
+        self.inherited = False  # from a worker that did not finish
         self._stirred = asyncio.Event()
 
     def ring(self) -> None:
@@ -68,15 +71,65 @@ class Workers(Generic[Key]):
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
+    async def _work(self, key: Key, bell: Bell) -> None:
+        await self._serve(key, bell)
+
     async def _run(self, key: Key, bell: Bell) -> None:
         backoff = Backoff()
         try:
             while bell.take_news():
                 try:
-                    await self._serve(key, bell)
+                    await self._work(key, bell)
                 except Exception:
                     log.exception("Work on %s failed and will be tried again", key)
                     await backoff.wait()
                     bell.ring()
         finally:
             del self._running[key]
+
+
+class SharedWorkers(Workers[str]):
+    """Workers across all the processes on a database. A key is served by one of them at a time, under a claim."""
+
+    def __init__(self, db: Database, topic: str, serve: Callable[[str, Bell], Awaitable[None]]) -> None:
+        super().__init__(serve)
+        self._db, self._topic = db, topic
+        self._held: set[str] = set()
+        db.subscribe(topic, self._wake_if_mine)
+        db.subscribe(f"{topic}-holder", self._wake_if_held)
+
+    def wake(self, key: str) -> None:
+        if not self._wake_if_mine(key):
+            self._db.publish(self._topic, key)
+
+    def pick_up(self, key: str) -> None:
+        """For work that is found in the database, and that nobody may have been told of."""
+        if not self.is_busy(key):
+            self.remind(key)
+
+    def remind(self, key: str) -> None:
+        """Like `pick_up`, but a worker that is busy with the key looks again too."""
+        self._wake_if_mine(key)
+
+    def _wake_if_mine(self, key: str) -> bool:
+        # A chat's threads share its send limits, so they share a home.
+        if mine := key in self._held or self._db.team.is_home(key.partition("/")[0]):
+            super().wake(key)
+        return mine
+
+    def _wake_if_held(self, key: str) -> None:
+        if key in self._held:
+            super().wake(key)
+
+    async def _work(self, key: str, bell: Bell) -> None:
+        team, name = self._db.team, f"{self._topic} {key}"
+        if (claim := await team.claim(name)) is Claim.REFUSED:
+            self._db.publish(f"{self._topic}-holder", key)
+            return
+        bell.inherited = claim is Claim.INHERITED
+        self._held.add(key)
+        try:
+            await self._serve(key, bell)
+            await team.release(name)
+        finally:
+            self._held.discard(key)

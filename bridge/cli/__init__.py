@@ -44,6 +44,9 @@ def _parser() -> argparse.ArgumentParser:
         "id", help="a turn id, or a message id as its platform gives it"
     )
     add("backup", "data:backup", "copy the database; safe while the bot runs").add_argument("file", type=Path)
+    add("migrate", "migrate:migrate", "move everything from SQLite to PostgreSQL; stop the bot first").add_argument(
+        "--to", required=True, metavar="URL", help="an empty database, as postgresql://USER@HOST/NAME"
+    )
     snapshot = add("snapshot", "data:snapshot", "export or import what the model remembers, as JSON files")
     snapshot.add_argument("action", choices=["export", "import"])
     snapshot.add_argument("folder", type=Path, help="the folder; to import, a single file will do too")

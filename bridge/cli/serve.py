@@ -4,16 +4,23 @@ import asyncio
 import contextlib
 import gc
 import logging
+import math
 import signal
 import sys
+import time
 from argparse import Namespace
 
 from bridge.app import DRAIN_SECONDS, open_app, platform_channels
 from bridge.config.settings import Settings
 from bridge.logs import start_logging
+from bridge.storage.opening import Unreachable
+from channels.backoff import Backoff
+from channels.contract import Channel
 from channels.terminal import TerminalChannel
 
 log = logging.getLogger(__name__)
+
+DATABASE_WAIT = 20  # seconds, at the start; once it has been reached, the wait has no end
 
 
 async def run(settings: Settings, _: Namespace) -> None:
@@ -35,15 +42,34 @@ async def chat(settings: Settings, _: Namespace) -> None:
 async def _serve(settings: Settings, *, in_terminal: bool, with_web: bool, until_cancelled: bool) -> None:
     if in_terminal and not until_cancelled and "level" not in settings.config.log.model_fields_set:
         start_logging("warning")  # the log shares the screen with the chat
+
+    def make_channels() -> list[Channel]:
+        return [TerminalChannel()] if in_terminal else platform_channels(settings.config)
+
     # The SDKs create a great many objects that live for good. The collector need never look at them.
     gc.disable()
-    channels = [TerminalChannel()] if in_terminal else platform_channels(settings.config)
+    channels = make_channels()
     gc.freeze()
     gc.enable()
 
     async def serve() -> None:
-        async with open_app(settings, channels, with_web=with_web) as app:
-            await app.run(0 if in_terminal else DRAIN_SECONDS, until_cancelled=until_cancelled)
+        """A worker that loses its database starts afresh, as after a crash."""
+        nonlocal channels
+        backoff, give_up_at = Backoff(longest=2), time.monotonic() + DATABASE_WAIT
+        while True:
+            try:
+                async with open_app(
+                    settings, channels, with_web=with_web, shared=until_cancelled or not in_terminal
+                ) as app:
+                    give_up_at = math.inf
+                    await app.run(0 if in_terminal else DRAIN_SECONDS, until_cancelled=until_cancelled)
+                return
+            except Unreachable as error:
+                if time.monotonic() > give_up_at:
+                    raise
+                log.warning("%s Work waits until it is back.", error)
+                await backoff.wait()
+                channels = make_channels()
 
     serving = asyncio.create_task(serve())
     with contextlib.suppress(NotImplementedError):  # on Windows, Ctrl-C cancels the main task instead

@@ -1,9 +1,11 @@
 """Every key of the config file, with its default. docs/configuration.md explains them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
+from urllib.parse import unquote
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
@@ -30,6 +32,7 @@ MODES: tuple[str, ...] = get_args(Mode)
 PLATFORMS = ("telegram", "discord", "slack")
 DEFAULT = "default"  # names [model] among the models, and [assistant] among the personas
 SQLITE = "sqlite:///"
+POSTGRES = ("postgresql://", "postgres://")
 
 
 class Model(Table):
@@ -130,9 +133,20 @@ class Storage(Table):
     @classmethod
     def _absolute(cls, url: SecretStr, info: ValidationInfo) -> SecretStr:
         text = url.get_secret_value()
+        if text.startswith(POSTGRES):
+            return url
         if not text.startswith(SQLITE) or text == SQLITE:
-            raise ValueError(f"expected {SQLITE}PATH")
+            raise ValueError(f"expected {SQLITE}PATH or postgresql://USER:PASSWORD@HOST/NAME")
         return SecretStr(SQLITE + str(beside_config(Path(text.removeprefix(SQLITE)), info)))
+
+    def secrets(self) -> list[str]:
+        found = re.search(r"//[^:/@]*:(.+)@|[?&]password=([^&]+)", self.url.get_secret_value())
+        password = found and not self.is_sqlite and (found[1] or found[2])
+        return [password, unquote(password)] if password else []
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self.url.get_secret_value().startswith(SQLITE)
 
     @property
     def path(self) -> Path:
@@ -191,6 +205,7 @@ class Config(Table):
             yield from (value.get_secret_value() for _, value in table or () if isinstance(value, SecretStr))
         for server in self.mcp.values():
             yield from server.secrets()
+        yield from self.storage.secrets()
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:

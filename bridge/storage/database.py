@@ -3,7 +3,11 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
+
+from bridge.errors import AdminError
+from bridge.storage.team import Team
 
 
 class Statement(NamedTuple):
@@ -15,12 +19,19 @@ class Row(Protocol):
     def __getitem__(self, column: str, /) -> Any: ...
 
 
+class EngineRunning(AdminError):
+    pass
+
+
 class Database(ABC):
+    dialect: str
+
     def __init__(self) -> None:
         self.trouble: str | None = None  # why writes are waiting, if they are
-        self._subscribers: defaultdict[str, list[Callable[[str], None]]] = defaultdict(list)
+        self.team = Team()
+        self._subscribers: defaultdict[str, list[Callable[[str], object]]] = defaultdict(list)
 
-    def subscribe(self, topic: str, hear: Callable[[str], None]) -> None:
+    def subscribe(self, topic: str, hear: Callable[[str], object]) -> None:
         self._subscribers[topic].append(hear)
 
     def publish(self, topic: str, text: str) -> None:
@@ -41,6 +52,9 @@ class Database(ABC):
 
     async def read(self, sql: str, *params: Any) -> list[Row]:
         return (await self.read_all(Statement(sql, params)))[0]
+
+    async def backup(self, target: Path) -> None:
+        raise AdminError("Back up PostgreSQL with its own pg_dump, which is safe while the bot runs.")
 
     @abstractmethod
     async def close(self) -> None: ...

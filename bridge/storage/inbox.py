@@ -139,18 +139,8 @@ def forget_overheard(conversation: str, before: int) -> Statement:
     )
 
 
-async def conversations_with_work(db: Database) -> list[str]:
-    rows = await db.read(
-        "SELECT conversation FROM inbox WHERE state IN ('waiting', 'control')"
-        " UNION SELECT conversation FROM turns WHERE state <> 'finished'"
-    )
-    return [row["conversation"] for row in rows]
-
-
-async def conversations_with_imports(db: Database) -> list[str]:
-    rows = await db.read(
-        "SELECT DISTINCT conversation FROM inbox WHERE state IN ('waiting', 'control') AND kind = ?", IMPORT
-    )
+async def conversations_with_open_requests(db: Database) -> list[str]:
+    rows = await db.read("SELECT DISTINCT conversation FROM inbox WHERE state IN ('waiting', 'control')")
     return [row["conversation"] for row in rows]
 
 

@@ -1,15 +1,31 @@
+"""Opens the configured database."""
+
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from importlib.util import find_spec
 
 from bridge.config.schema import Storage
 from bridge.errors import AdminError
+from bridge.secrets import redact
+from bridge.storage.database import Database
 from bridge.storage.migrating import migrate
 from bridge.storage.sqlite import Sqlite, engine_lock
 
 
+class Unreachable(AdminError):
+    """The database server may yet come up."""
+
+
+def open_database(
+    storage: Storage, *, as_engine: bool = False, shared: bool = False
+) -> contextlib.AbstractAsyncContextManager[Database]:
+    """Only an engine creates or migrates a database. It keeps other engines out, unless `shared` on PostgreSQL."""
+    return _sqlite(storage, as_engine) if storage.is_sqlite else _postgres(storage, as_engine, shared)
+
+
 @contextlib.asynccontextmanager
-async def open_database(storage: Storage, *, as_engine: bool = False) -> AsyncIterator[Sqlite]:
-    """Only an engine creates or migrates the database, and there is one engine at a time."""
+async def _sqlite(storage: Storage, as_engine: bool) -> AsyncIterator[Database]:
     if not as_engine and not storage.path.exists():
         raise AdminError(f"There is no database at {storage.path}. Is --config right?")
     with engine_lock(storage.path) if as_engine else contextlib.nullcontext():
@@ -20,3 +36,38 @@ async def open_database(storage: Storage, *, as_engine: bool = False) -> AsyncIt
             yield db
         finally:
             await db.close()
+
+
+@contextlib.asynccontextmanager
+async def _postgres(storage: Storage, as_engine: bool, shared: bool) -> AsyncIterator[Database]:
+    if not find_spec("asyncpg"):
+        raise AdminError("PostgreSQL needs chatbridge's `postgres` extra.")
+    from asyncpg import PostgresError, TooManyConnectionsError
+
+    from bridge.storage.postgres import LOST, Postgres
+    from bridge.storage.postgres_team import membership
+
+    try:
+        db = await Postgres.open(storage.url.get_secret_value())
+    except ValueError:  # its text may quote the password
+        raise AdminError("storage.url: expected postgresql://USER:PASSWORD@HOST:PORT/NAME, percent-encoded") from None
+    except (*LOST, TooManyConnectionsError) as error:
+        raise Unreachable(redact(f"Cannot reach PostgreSQL: {str(error) or 'no answer'}.")) from None
+    except PostgresError as error:
+        raise AdminError(redact(f"PostgreSQL refused storage.url: {error}")) from None
+    scope = asyncio.timeout(None)  # moving its deadline cancels whatever uses the database
+    try:
+        async with scope, contextlib.AsyncExitStack() as stack:
+            db.on_lost = lambda: scope.reschedule(0)
+            stack.callback(setattr, db, "on_lost", lambda: None)
+            if as_engine:
+                await stack.enter_async_context(membership(db, alone=not shared))
+            elif not (await db.read("SELECT to_regclass('migrations') AS found"))[0]["found"]:
+                raise AdminError("This PostgreSQL database is empty. Is --config right?")
+            yield db
+    except TimeoutError:
+        if not scope.expired():
+            raise
+        raise Unreachable("The connection to PostgreSQL was lost.") from None
+    finally:
+        await db.close()

@@ -1,8 +1,6 @@
-"""SQLite with group commit: writes that arrive together share one transaction and one fsync."""
+"""SQLite, with one engine on each file."""
 
-import asyncio
 import contextlib
-import logging
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
@@ -13,12 +11,10 @@ import aiosqlite
 import filelock
 
 from bridge.errors import AdminError
-from bridge.storage.database import Database, Row, Statement
-from channels.backoff import Backoff
+from bridge.storage.database import EngineRunning, Statement
+from bridge.storage.group_commit import CannotWrite, GroupCommit, Results
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
-Results = list[list[Row]]
 
 PASSING_FAULTS = {
     sqlite3.SQLITE_BUSY,
@@ -29,10 +25,6 @@ PASSING_FAULTS = {
     sqlite3.SQLITE_CANTOPEN,
 }
 BUSY_SECONDS = 1
-
-
-class EngineRunning(AdminError):
-    pass
 
 
 @contextlib.contextmanager
@@ -69,12 +61,12 @@ class _Connection(aiosqlite.Connection):
         return result
 
 
-class Sqlite(Database):
+class Sqlite(GroupCommit):
+    dialect = "sqlite"
+
     def __init__(self, writer: _Connection, reader: _Connection) -> None:
         super().__init__()
         self._writer, self._reader = writer, reader
-        self._queue: list[tuple[Sequence[Statement], asyncio.Future[Results]]] = []
-        self._committer: asyncio.Task[None] | None = None
 
     @classmethod
     async def open(cls, path: Path) -> Self:
@@ -87,13 +79,6 @@ class Sqlite(Database):
             raise AdminError(f"Cannot open the database {path}: {error}") from None
         return cls(writer, reader)
 
-    def write(self, *statements: Statement) -> asyncio.Future[Results]:
-        committed: asyncio.Future[Results] = asyncio.get_running_loop().create_future()
-        self._queue.append((statements, committed))
-        if self._committer is None or self._committer.done():
-            self._committer = asyncio.create_task(self._commit_queue())
-        return committed
-
     async def read_all(self, *statements: Statement) -> Results:
         return await self._reader.call(_run, statements)
 
@@ -101,35 +86,15 @@ class Sqlite(Database):
         await self.read("VACUUM INTO ?", str(target))
 
     async def close(self) -> None:
-        if self._committer:
-            # What cannot be written by now was never confirmed to anyone.
-            await asyncio.wait([self._committer], timeout=3 * BUSY_SECONDS)
-            self._committer.cancel()
+        await self._flush()
         await self._reader.close()
         await self._writer.close()
 
-    async def _commit_queue(self) -> None:
-        backoff = Backoff(0.05, 1)
-        while batch := self._queue[:]:
-            try:
-                results = await self._writer.call(_commit, [statements for statements, _ in batch])
-            except sqlite3.Error as error:
-                if self.trouble != str(error):
-                    log.error("The database cannot be written: %s. Work waits until it can.", error)
-                self.trouble = str(error)
-                await backoff.wait()
-                continue
-            if self.trouble:
-                log.warning("The database can be written again.")
-                self.trouble = None
-            del self._queue[: len(batch)]
-            for (_, committed), result in zip(batch, results, strict=True):
-                if committed.cancelled():
-                    continue
-                if isinstance(result, Exception):
-                    committed.set_exception(result)
-                else:
-                    committed.set_result(result)
+    async def _commit(self, writes: list[Sequence[Statement]]) -> Sequence[Results | Exception]:
+        try:
+            return await self._writer.call(_commit, writes)
+        except sqlite3.Error as error:
+            raise CannotWrite(str(error)) from None
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -144,7 +109,6 @@ def _run(connection: sqlite3.Connection, statements: Sequence[Statement]) -> Res
 
 
 def _commit(connection: sqlite3.Connection, writes: list[Sequence[Statement]]) -> list[Results | Exception]:
-    """A write that is itself at fault fails alone. A fault of the database raises, with nothing committed."""
     faulty: dict[int, Exception] = {}
     while True:
         results: list[Results | Exception] = []

@@ -45,6 +45,11 @@ def unfinished(conversation: str) -> Statement:
     )
 
 
+async def conversations_with_unfinished(db: Database) -> list[str]:
+    rows = await db.read("SELECT DISTINCT conversation FROM turns WHERE state <> 'finished'")
+    return [row["conversation"] for row in rows]
+
+
 async def load(db: Database, turn_id: str) -> Row | None:
     return next(iter(await db.read("SELECT * FROM turns WHERE id = ?", turn_id)), None)
 

@@ -1,0 +1,67 @@
+"""Writes that arrive together share one transaction, and so one wait for the disk."""
+
+import asyncio
+import contextvars
+import logging
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from bridge.storage.database import Database, Row, Statement
+from channels.backoff import Backoff
+
+log = logging.getLogger(__name__)
+
+Results = list[list[Row]]
+LARGEST_GROUP = 500
+CLOSE_WAIT = 3
+
+
+class CannotWrite(Exception):
+    """A fault of the database that may pass. Nothing was committed."""
+
+
+class GroupCommit(Database):
+    def __init__(self) -> None:
+        super().__init__()
+        self._queue: list[tuple[Sequence[Statement], asyncio.Future[Results]]] = []
+        self._committer: asyncio.Task[None] | None = None
+
+    @abstractmethod
+    async def _commit(self, writes: list[Sequence[Statement]]) -> Sequence[Results | Exception]:
+        """Each write's result. One that is itself at fault fails alone."""
+
+    def write(self, *statements: Statement) -> asyncio.Future[Results]:
+        committed: asyncio.Future[Results] = asyncio.get_running_loop().create_future()
+        self._queue.append((statements, committed))
+        if self._committer is None or self._committer.done():
+            self._committer = asyncio.create_task(self._commit_queue(), context=contextvars.Context())
+        return committed
+
+    async def _flush(self) -> None:
+        if self._committer:
+            # What cannot be written by now was never confirmed to anyone.
+            await asyncio.wait([self._committer], timeout=CLOSE_WAIT)
+            self._committer.cancel()
+
+    async def _commit_queue(self) -> None:
+        backoff = Backoff(0.05, 1)
+        while group := self._queue[:LARGEST_GROUP]:
+            try:
+                results = await self._commit([statements for statements, _ in group])
+            except CannotWrite as error:
+                if self.trouble != str(error):
+                    log.error("The database cannot be written: %s. Work waits until it can.", error)
+                self.trouble = str(error)
+                await backoff.wait()
+                continue
+            if self.trouble:
+                log.warning("The database can be written again.")
+                self.trouble = None
+            del self._queue[: len(group)]
+            for (_, committed), result in zip(group, results, strict=True):
+                if committed.cancelled():
+                    continue
+                if isinstance(result, Exception):
+                    committed.set_exception(result)
+                else:
+                    committed.set_result(result)

@@ -1,0 +1,55 @@
+"""A real PostgreSQL server in a temporary folder, reached by its Unix socket."""
+
+import contextlib
+import glob
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+
+
+def _programs():
+    found = shutil.which("initdb") or max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None)
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL's server is not installed")
+    return Path(found).resolve().parent
+
+
+class Server:
+    def __init__(self, programs, folder):
+        self._programs, self._folder = programs, folder
+        self._user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
+        if self._user:
+            shutil.chown(folder, self._user)
+        self._run("initdb", "-D", "data", "-U", "bot", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+
+    def start(self):
+        self._run("pg_ctl", "start", "-w", "-D", "data", "-l", "log", "-o", f"-k {self._folder} -c listen_addresses=")
+
+    def stop(self, mode="immediate"):
+        self._run("pg_ctl", "stop", "-w", "-D", "data", "-m", mode)
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        self._run("createdb", "-h", self._folder, "-U", "bot", name)
+        return f"postgresql://bot@/{name}?host={self._folder}"
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, *arguments]
+        subprocess.run(command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
+
+
+@contextlib.contextmanager
+def running_server():
+    programs = _programs()
+    with tempfile.TemporaryDirectory(prefix="pg-") as folder:  # short, since a socket's path is
+        server = Server(programs, folder)
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
