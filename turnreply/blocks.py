@@ -34,8 +34,9 @@ def close_fence(text: str) -> str:
 
 
 def _wrap(paragraph: str) -> str:
-    """Wrappers move to their own lines where a tag in the paragraph would be mistaken for the closer."""
-    for wrapped in (f"<p>{paragraph}</p>", f"<p>\n{paragraph}</p>"):
-        if not TAG.search(paragraph) or paragraphs(wrapped) == [paragraph]:
-            return wrapped
-    return f"<p>\n{paragraph}\n</p>"
+    wrapped = f"<p>{paragraph}</p>"
+    if not TAG.search(paragraph) or paragraphs(wrapped) == [paragraph]:
+        return wrapped
+    # A tag in the paragraph passed for the closer. Wrappers on their own lines prevent that,
+    # but the closer must stay put where a line break would open a fence.
+    return f"<p>\n{paragraph}</p>" if scan(paragraph)[-1].missing_fence else f"<p>\n{paragraph}\n</p>"

@@ -25,7 +25,7 @@ def visible(text):
         ("<p><p>a</p></p><p></p>", "<p>a</p>"),
         ("```\na\n\nb", "<p>```\na\n\nb</p>"),
         ("Use the <p> tag", "<p>Use the <p> tag</p>"),
-        ("End with </p> and open with <p> again", "<p>\nEnd with </p> and open with <p> again</p>"),
+        ("End with </p> and open with <p> again", "<p>\nEnd with </p> and open with <p> again\n</p>"),
     ],
 )
 def test_normal_form(text, normal):
