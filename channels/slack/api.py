@@ -1,0 +1,145 @@
+"""Slack's Web API, one attempt per call, with its failures translated."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, cast
+from urllib.request import proxy_bypass
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from yarl import URL
+
+from channels.errors import FormatRejected, Misconfigured, OutcomeUnknown, Rejected, RetryLater, SendError
+
+Json = dict[str, Any]
+
+TIMEOUT = aiohttp.ClientTimeout(total=20, connect=10)
+
+_TOKEN_SHAPES = {"bot_token": r"xoxb-[!-~]+", "app_token": r"xapp-[!-~]+"}
+_TOKEN_SOURCES = {
+    "bot_token": "Install the app, then copy the Bot User OAuth Token (xoxb-…) from OAuth & Permissions.",
+    "app_token": "Generate an App-Level Token (xapp-…) with the scope connections:write under Basic Information.",
+}
+_BAD_TOKEN = re.compile(r"invalid_auth|not_authed|account_inactive|token_(revoked|expired)|not_allowed_token_type")
+_BAD_CONTENT = re.compile(r"invalid_blocks.*|msg_(blocks_)?too_long|markdown_text_conflict|invalid_arguments|no_text")
+_PASSING = re.compile(r"rate_?limited|service_unavailable|request_timeout|team_added_to_org|org_login_required")
+_AMBIGUOUS = re.compile(r"internal_error|fatal_error")
+
+
+class Refused(Rejected):
+    def __init__(self, code: str, needed_scope: str | None = None) -> None:
+        super().__init__(f"{code}: add the scope {needed_scope} and reinstall the app" if needed_scope else code)
+        self.code = code
+
+
+class Api:
+    def __init__(self, bot_token: str, app_token: str, url: str | None) -> None:
+        self.tokens = {"bot_token": bot_token.strip(), "app_token": app_token.strip()}
+        self.custom_url = url
+        self._token_refusal: asyncio.Future[str] | None = None
+
+    @cached_property
+    def session(self) -> aiohttp.ClientSession:
+        # With a cap on connections, chats whose sends hang would make the others wait.
+        connector = aiohttp.TCPConnector(limit=0)
+        return aiohttp.ClientSession(connector=connector, timeout=TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
+
+    @cached_property
+    def client(self) -> AsyncWebClient:
+        url = self.custom_url or AsyncWebClient.BASE_URL
+        # The SDK's default retry can post twice, and it reads HTTPS_PROXY but not NO_PROXY.
+        client = AsyncWebClient(self.tokens["bot_token"], url, session=self.session, retry_handlers=[])
+        if client.proxy and proxy_bypass(URL(url).host or ""):
+            client.proxy = None
+        return client
+
+    def check_token_shapes(self) -> None:
+        for key, token in self.tokens.items():
+            if not re.fullmatch(_TOKEN_SHAPES[key], token):
+                raise Misconfigured(f"[slack] {key} does not look like one. {_TOKEN_SOURCES[key]}")
+
+    async def token_refusal(self) -> str:
+        """Waits until Slack refuses a token in any call, and says how to mend that."""
+        self._token_refusal = asyncio.get_running_loop().create_future()
+        return await self._token_refusal
+
+    async def read(self, method: str, **arguments: Any) -> Json:
+        """For methods that take no JSON."""
+        return await self._call(method, data={name: str(value) for name, value in arguments.items()})
+
+    async def write(self, method: str, **arguments: Any) -> Json:
+        return await self._call(method, json={name: value for name, value in arguments.items() if value is not None})
+
+    async def pages(self, method: str, **arguments: Any) -> AsyncIterator[Json]:
+        while True:
+            yield (page := await self.read(method, **arguments))
+            if not (cursor := next_cursor(page)):
+                return
+            arguments["cursor"] = cursor
+
+    async def socket_url(self) -> str:
+        opened = await self._call("apps.connections.open", "app_token", params={"token": self.tokens["app_token"]})
+        return str(opened["url"])
+
+    async def close(self) -> None:
+        if "session" in vars(self):
+            await self.session.close()
+
+    async def _call(self, method: str, token_key: str = "bot_token", **request: Any) -> Json:
+        try:
+            with network_errors():
+                return cast(Json, (await self.client.api_call(method, **request)).data)
+        except SlackApiError as error:
+            response = error.response
+        except AttributeError:  # the SDK takes any body for a JSON object
+            response = None
+        if not isinstance(response, AsyncSlackResponse):
+            raise OutcomeUnknown("Slack's response was unreadable")
+        body = response.data if isinstance(response.data, dict) else {}
+        code = str(body.get("error", ""))
+        if response.status_code != 200 or not code:
+            raise http_error(response.status_code, response.headers)
+        if _BAD_TOKEN.fullmatch(code) or (token_key, code) == ("app_token", "missing_scope"):
+            advice = f"Slack refused [slack] {token_key} ({code}). {_TOKEN_SOURCES[token_key]}"
+            if self._token_refusal and not self._token_refusal.done():
+                self._token_refusal.set_result(advice)
+            raise RetryLater(advice)  # replies wait for a new token
+        raise _api_error(code, body)
+
+
+def next_cursor(page: Json) -> str | None:
+    return page.get("response_metadata", {}).get("next_cursor") or None
+
+
+@contextmanager
+def network_errors() -> Iterator[None]:
+    """Keeps only an error's class: its text may hold a header or a signed URL."""
+    try:
+        yield
+    except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+        raise RetryLater(f"cannot reach Slack ({type(error).__name__})") from None
+    except (aiohttp.ClientError, OSError, ValueError) as error:
+        raise OutcomeUnknown(f"no response from Slack ({type(error).__name__})") from None
+
+
+def http_error(status: int, headers: Mapping[str, str]) -> SendError:
+    if status == 429:
+        after = headers.get("Retry-After", "")
+        return RetryLater("rate limited", float(after) if after.replace(".", "", 1).isdecimal() else None)
+    # Slack refuses with status 200, so any other comes from something in between.
+    return OutcomeUnknown(f"HTTP {status} from Slack")
+
+
+def _api_error(code: str, body: Json) -> SendError:
+    if _PASSING.fullmatch(code):
+        return RetryLater(code)
+    if _AMBIGUOUS.fullmatch(code):
+        return OutcomeUnknown(code)
+    if _BAD_CONTENT.fullmatch(code):
+        return FormatRejected(code)
+    return Refused(code, body.get("needed"))

@@ -1,0 +1,132 @@
+"""Slack, through Socket Mode and the Web API."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from channels.contract import Capabilities, Channel, Host, Rate
+from channels.errors import Rejected
+from channels.messages import Attachment, Chat, Outgoing, Upload
+from channels.slack import files
+from channels.slack.api import Api, Json, Refused
+from channels.slack.connection import Connection
+from channels.slack.manifest import DEFAULT_COMMAND
+from channels.slack.render import SlackRenderer, literal
+
+CLOCK_SKEW = 600
+LONGEST_NOTIFICATION = 300
+STATUS, REACTION = "is thinking…", "eyes"
+_TIMESTAMP = re.compile(r"\d+\.\d+")
+
+
+class SlackChannel(Channel):
+    name = "slack"
+    capabilities = Capabilities(
+        # Slack allows a post a second in each chat, with short bursts, and several hundred a minute in all.
+        private_rates=(Rate(5, 5),),
+        group_rates=(Rate(5, 5),),
+        overall_rates=(Rate(300, 60),),
+        # A workspace has 50 updates a minute, and finished replies need some.
+        overall_preview_rates=(Rate(35, 60),),
+        preview_interval=1.5,
+        typing_lasts=120,
+        upload_limit=1_000_000_000,
+    )
+    renderer = SlackRenderer()
+
+    def __init__(
+        self, bot_token: str, app_token: str, api_url: str | None = None, command: str = DEFAULT_COMMAND
+    ) -> None:
+        self._api = Api(bot_token, app_token, api_url)
+        self._command = command
+
+    async def listen(self, host: Host) -> None:
+        await Connection(host, self._api, self._command).run()
+
+    async def send(self, chat: Chat, message: Outgoing) -> str:
+        posted = await self._api.write(
+            "chat.postMessage",
+            channel=chat.id,
+            thread_ts=chat.thread,
+            metadata=_metadata(message),
+            unfurl_links=False,
+            unfurl_media=False,
+            **_content(message),
+        )
+        return str(posted["ts"])
+
+    async def find(self, chat: Chat, message: Outgoing, after: str | None) -> str | None:
+        # The search starts from a time, since `after` may be a file's id.
+        oldest = f"{max(message.created_at - CLOCK_SKEW, 0):.6f}"
+        method, thread = (
+            ("conversations.replies", {"ts": chat.thread}) if chat.thread else ("conversations.history", {})
+        )
+        pages = self._api.pages(method, channel=chat.id, oldest=oldest, include_all_metadata=1, limit=200, **thread)
+        with suppress(Rejected):  # where history cannot be read, a repeat is better than a loss
+            async for page in pages:
+                for posted in page["messages"]:
+                    if posted.get("metadata", {}).get("event_payload") == _metadata(message)["event_payload"]:
+                        return str(posted["ts"])
+        return None
+
+    async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None:
+        content = _content(message, editing=True)
+        await self._api.write("chat.update", channel=chat.id, ts=message_id, parse="none", **content)
+
+    async def delete(self, chat: Chat, message_id: str) -> None:
+        await self._ensure("chat.delete", already="message_not_found", channel=chat.id, ts=message_id)
+
+    async def upload(self, chat: Chat, file: Upload, message: Outgoing) -> str:
+        return await files.upload(self._api, chat, file, literal(message.bubble.text))
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        return await files.download(self._api, attachment, limit)
+
+    async def typing(self, chat: Chat, reply_to: str | None, active: bool = True) -> None:
+        """Only threads have a status. Elsewhere, or if it is refused, a reaction stands in until it is cleared."""
+        if chat.thread:
+            with suppress(Rejected):
+                where = {"channel_id": chat.id, "thread_ts": chat.thread}
+                await self._api.write("assistant.threads.setStatus", status=STATUS if active else "", **where)
+                return
+        if reply_to and _TIMESTAMP.fullmatch(reply_to):
+            method, already = ("reactions.add", "already_reacted") if active else ("reactions.remove", "no_reaction")
+            await self._ensure(method, already=already, channel=chat.id, timestamp=reply_to, name=REACTION)
+
+    async def close(self) -> None:
+        await self._api.close()
+
+    async def _ensure(self, method: str, already: str, **arguments: Any) -> None:
+        """Succeeds too if there is nothing to do, or no message left to do it to."""
+        try:
+            await self._api.write(method, **arguments)
+        except Refused as error:
+            if error.code not in (already, "message_not_found"):
+                raise
+
+
+def _metadata(message: Outgoing) -> Json:
+    return {"event_type": "chatbridge_bubble", "event_payload": {"nonce": message.nonce}}
+
+
+def _content(message: Outgoing, editing: bool = False) -> Json:
+    bubble = message.bubble
+    if blocks := bubble.extra.get("blocks"):
+        notification = bubble.text
+    elif bubble.plain is not None:
+        if not message.buttons:
+            return {"markdown_text": bubble.text}
+        blocks, notification = [{"type": "markdown", "text": bubble.text}], literal(bubble.plain[:LONGEST_NOTIFICATION])
+    elif editing or message.buttons:  # an update cannot turn mrkdwn off, and takes only 4,000 characters of `text`
+        section = {"type": "rich_text_section", "elements": [{"type": "text", "text": bubble.text}]}
+        blocks, notification = (
+            [{"type": "rich_text", "elements": [section]}],
+            literal(bubble.text[:LONGEST_NOTIFICATION]),
+        )
+    else:
+        return {"text": literal(bubble.text), "mrkdwn": False}
+    buttons = [
+        {"type": "button", "text": {"type": "plain_text", "text": button.label}, "value": button.command}
+        for button in message.buttons
+    ]
+    return {"text": notification, "blocks": [*blocks, {"type": "actions", "elements": buttons}] if buttons else blocks}

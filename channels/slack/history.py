@@ -1,0 +1,126 @@
+"""Reads what was said while the bot was away."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Mapping
+from typing import Any
+
+from channels.catchup import SWEEP_WINDOW
+from channels.contract import Host
+from channels.errors import RetryLater, SendError
+from channels.messages import Chat, Incoming
+from channels.slack.api import Api, Json, Refused, next_cursor
+from channels.slack.directory import Directory
+from channels.slack.inbound import Inbound, thread_of
+
+log = logging.getLogger(__name__)
+
+PAGE = 100
+# Slack allows each method about 50 calls a minute. The sweep leaves some to chats in which someone is waiting.
+SWEEP_BURST, SWEEP_INTERVAL = 30, 1.5
+NEW_CHATS_SWEPT = 20
+NEW_CHATS_REACH = 24 * 3600
+LISTING_PATIENCE = 5
+
+
+class Cursors:
+    """The part of `Host` that `CatchUp` uses, with a starting point for chats that have no stored cursor."""
+
+    def __init__(self, host: Host, api: Api) -> None:
+        self.accept = host.accept
+        self._host = host
+        self._api = api
+        self._start: str | None = None
+        self._connected_at = 0.0
+        self._unheard: list[Chat] = []
+
+    async def reconnected(self) -> None:
+        self._connected_at = time.time()
+        known = await self._host.cursors(self._connected_at - SWEEP_WINDOW)
+        if not known:
+            return
+        # Any stored cursor is later than the bot's first run.
+        self._start = f"{max(min(map(float, known.values())), self._connected_at - NEW_CHATS_REACH):.6f}"
+        try:
+            async with asyncio.timeout(LISTING_PATIENCE):
+                self._unheard = [chat for chat in await self._memberships() if chat not in known]
+        except (SendError, TimeoutError) as error:
+            log.warning("Cannot list the Slack chats that began while the bot was away: %r", error)
+
+    async def cursors(self, active_since: float) -> Mapping[Chat, str | None]:
+        return {**await self._host.cursors(active_since), **dict.fromkeys(self._unheard[:NEW_CHATS_SWEPT], self._start)}
+
+    async def cursor(self, chat: Chat) -> str | None:
+        may_have_gap = float(chat.thread) < self._connected_at if chat.thread else chat in self._unheard
+        return await self._host.cursor(chat) or (self._start if may_have_gap else None)
+
+    async def _memberships(self) -> list[Chat]:
+        """Newest first."""
+        types = "im,mpim,private_channel,public_channel"
+        pages = self._api.pages("users.conversations", types=types, exclude_archived=1, limit=999)
+        created = {place["id"]: place.get("created", 0) async for page in pages for place in page["channels"]}
+        return [Chat("slack", channel) for channel in sorted(created, key=created.__getitem__, reverse=True)]
+
+
+class History:
+    def __init__(
+        self, host: Host, api: Api, inbound: Inbound, directory: Directory, is_awaited: Callable[[Chat], bool]
+    ) -> None:
+        self._host = host
+        self._api = api
+        self._inbound = inbound
+        self._directory = directory
+        self._is_awaited = is_awaited
+        self._booked_until: defaultdict[str, float] = defaultdict(float)
+
+    async def after(self, chat: Chat, cursor: str) -> AsyncIterator[Incoming]:
+        missed = await (self._replies(chat, chat.thread, cursor) if chat.thread else self._channel(chat, cursor))
+        # One order for a channel and its new threads, so that the channel's cursor passes no reply that is not stored.
+        for message in sorted(missed, key=lambda message: float(message["ts"])):
+            if float(message["ts"]) > float(cursor) and (event := self._inbound.message(chat.id, message)):
+                yield await self._directory.complete(event)
+
+    async def _channel(self, chat: Chat, cursor: str) -> list[Json]:
+        # Without `oldest`, the last page also shows earlier parents, whose threads may have grown.
+        messages = await self._read(chat, "conversations.history", back_to=float(cursor))
+        missed = [message for message in messages if not thread_of(message)]
+        for root in {message["thread_ts"] for message in messages if self._shows_reply_after(message, cursor)}:
+            if not await self._host.cursor(Chat("slack", chat.id, root)):  # a known thread is fetched by itself
+                missed += await self._replies(chat, root, cursor)
+        return missed
+
+    def _shows_reply_after(self, message: Json, cursor: str) -> bool:
+        latest = message["ts"] if thread_of(message) else message.get("latest_reply", 0)
+        return float(latest) > float(cursor) and message.get("reply_users") != [self._inbound.user_id]
+
+    async def _replies(self, chat: Chat, root: str, cursor: str) -> list[Json]:
+        try:
+            return list(filter(thread_of, await self._read(chat, "conversations.replies", ts=root, oldest=cursor)))
+        except Refused as error:
+            log.warning("Cannot read what was missed in slack:%s/%s: %s", chat.id, root, error)
+            return []
+
+    async def _read(self, chat: Chat, method: str, back_to: float = 0, **arguments: Any) -> list[Json]:
+        messages: list[Json] = []
+        while True:
+            await self._wait_for_turn(chat, method)
+            try:
+                page = await self._api.read(method, channel=chat.id, limit=PAGE, **arguments)
+            except RetryLater as error:
+                if not error.after:
+                    raise
+                await asyncio.sleep(error.after)  # starting over could meet the limit at the same page for ever
+                continue
+            messages += page["messages"]
+            arguments["cursor"] = next_cursor(page)
+            if not arguments["cursor"] or (messages and float(messages[-1]["ts"]) <= back_to):
+                return messages
+
+    async def _wait_for_turn(self, chat: Chat, method: str) -> None:
+        now = time.monotonic()
+        booked_until = self._booked_until[method] = max(self._booked_until[method], now) + SWEEP_INTERVAL
+        wait = booked_until - now - SWEEP_BURST * SWEEP_INTERVAL
+        if wait > 0 and not self._is_awaited(chat):
+            await asyncio.sleep(wait)

@@ -1,0 +1,137 @@
+"""What the Slack adapter finds in history after it was away."""
+
+import asyncio
+
+import pytest
+
+from channels.slack import history
+from tests.channels.host import listening, outgoing
+from tests.fakes.fixtures import only
+from tests.fakes.slack_rules import rate_limited
+from tests.waiting import until
+
+pytestmark = only("slack")
+
+
+async def run_once(platform, host, *chats):
+    """A first run, in which someone writes in each chat. Returns the last message's id."""
+    async with listening(platform, host):
+        for chat in chats:
+            event = await host.event(id=await platform.say(chat, "before"))
+    return event.id
+
+
+def heard(host, chat):
+    return [event.text for event in host.events if event.chat == chat]
+
+
+async def test_a_long_gap_arrives_in_order_through_a_rate_limit(platform, host, monkeypatch):
+    async def limit_every_other_call():
+        return rate_limited(0.01) if len(platform.called("conversations.history")) % 2 else None
+
+    monkeypatch.setattr(history, "PAGE", 3)
+    await run_once(platform, host, platform.dm())
+    texts = [f"away {n}" for n in range(10)]
+    for text in texts:
+        await platform.say(platform.dm(), text)
+    platform.overrides["conversations.history"] = limit_every_other_call
+    async with listening(platform, host):
+        await platform.say(platform.dm(), "after")
+        await host.event(text="after")
+    assert host.texts == ["before", *texts, "after"]
+
+
+async def test_replies_in_unknown_threads_are_found(platform, host):
+    group = platform.group()
+    answered = await platform.thread(group, await run_once(platform, host, group))
+    await platform.say(answered, "under an old parent")
+    new = await platform.thread(group, await platform.say(group, "a new parent"))
+    await platform.say(new, "under a new parent")
+    await platform.write(new, "also to the channel", subtype="thread_broadcast")
+    await platform.say(group, "last")
+    async with listening(platform, host):
+        await host.event(text="last")
+    assert [(event.chat, event.text) for event in host.offered[1:]] == [
+        (answered, "under an old parent"),
+        (group, "a new parent"),
+        (new, "under a new parent"),
+        (new, "also to the channel"),
+        (group, "last"),
+    ]
+
+
+async def test_a_thread_in_which_only_the_bot_wrote_costs_no_read(platform, host):
+    group = platform.group()
+    thread = await platform.thread(group, await run_once(platform, host, group))
+    async with listening(platform, host) as channel:
+        await channel.send(thread, outgoing("an answer"))
+    await platform.say(group, "away")
+    async with listening(platform, host):
+        await host.event(text="away")
+    assert platform.called("conversations.replies") == []
+
+
+async def test_chats_that_began_while_away_are_found(platform, host):
+    await run_once(platform, host, platform.dm())
+    await platform.say(platform.dm(2), "a new DM")
+    await platform.say(platform.group(), "a new channel", mention=True)
+    async with listening(platform, host):
+        assert (await host.event(text="a new DM")).private
+        assert (await host.event(text="a new channel")).mentioned
+
+
+@pytest.mark.parametrize("in_thread", [False, True])
+async def test_a_chat_that_no_sweep_reaches_is_fetched_when_someone_writes(platform, host, monkeypatch, in_thread):
+    monkeypatch.setattr(history, "NEW_CHATS_SWEPT", 0)
+    chat = await platform.thread(platform.group()) if in_thread else platform.dm(2)
+    await platform.say(chat, "before the first run")
+    await run_once(platform, host, platform.dm())
+    await platform.say(chat, "away")
+    async with listening(platform, host):
+        await platform.say(chat, "after")
+        await host.event(text="after")
+    assert heard(host, chat) == ["away", "after"]
+
+
+async def test_nothing_from_before_the_first_run_is_answered(platform, host):
+    thread = await platform.thread(platform.group())
+    chats = (platform.dm(), platform.dm(2), platform.group(), thread)
+    for chat in chats:
+        await platform.say(chat, "ancient", mention=True)
+    await run_once(platform, host, platform.dm())
+    async with listening(platform, host):
+        for chat in chats:
+            await host.event(id=await platform.say(chat, "after"))
+    assert host.texts == ["before", *["after"] * 4]
+
+
+async def test_the_sweep_keeps_within_the_limit_but_a_waiting_person_does_not_queue(platform, host, monkeypatch):
+    chats = [platform.dm(person) for person in range(1, 11)]
+    await run_once(platform, host, *chats)
+    monkeypatch.setattr(history, "SWEEP_BURST", 2)
+    monkeypatch.setattr(history, "SWEEP_INTERVAL", 1000)
+    await platform.say(chats[0], "away")
+    async with listening(platform, host):
+        await until(lambda: len(platform.called("conversations.history")) == 2)
+        await platform.say(chats[0], "after")
+        await host.event(text="after")
+    assert heard(host, chats[0]) == ["before", "away", "after"]
+    assert len(platform.called("conversations.history")) == 3
+
+
+async def test_unreadable_history_does_not_block_new_messages(platform, host, caplog):
+    await run_once(platform, host, platform.dm())
+    platform.scopes -= {"im:history", "im:read"}
+    async with listening(platform, host):
+        await platform.say(platform.dm(), "after")
+        await host.event(text="after")
+    assert "add the scope im:history" in caplog.text
+
+
+async def test_a_hanging_list_of_chats_does_not_block_new_messages(platform, host, monkeypatch):
+    await run_once(platform, host, platform.dm())
+    monkeypatch.setattr(history, "LISTING_PATIENCE", 0.05)
+    platform.overrides["users.conversations"] = asyncio.Event().wait
+    async with listening(platform, host):
+        await platform.say(platform.dm(), "after")
+        assert (await host.event(text="after")).chat == platform.dm()
