@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import warnings
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -51,6 +52,8 @@ class Api:
 
     @cached_property
     def client(self) -> AsyncWebClient:
+        # Its successor serves only apps that are declared as agents, and `typing` copes with a refusal.
+        warnings.filterwarnings("ignore", "assistant.threads.setStatus is deprecated")
         url = self.custom_url or AsyncWebClient.BASE_URL
         # The SDK's default retry can post twice, and it reads HTTPS_PROXY but not NO_PROXY.
         client = AsyncWebClient(self.tokens["bot_token"], url, session=self.session, retry_handlers=[])

@@ -119,8 +119,7 @@ class History:
                 return messages
 
     async def _wait_for_turn(self, chat: Chat, method: str) -> None:
-        now = time.monotonic()
-        booked_until = self._booked_until[method] = max(self._booked_until[method], now) + SWEEP_INTERVAL
-        wait = booked_until - now - SWEEP_BURST * SWEEP_INTERVAL
-        if wait > 0 and not self._is_awaited(chat):
-            await asyncio.sleep(wait)
+        self._booked_until[method] = max(self._booked_until[method], time.monotonic()) + SWEEP_INTERVAL
+        due = self._booked_until[method] - SWEEP_BURST * SWEEP_INTERVAL
+        while time.monotonic() < due and not self._is_awaited(chat):
+            await asyncio.sleep(0.1)  # someone may write in the chat meanwhile

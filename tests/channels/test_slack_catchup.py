@@ -105,17 +105,18 @@ async def test_nothing_from_before_the_first_run_is_answered(platform, host):
     assert host.texts == ["before", *["after"] * 4]
 
 
-async def test_the_sweep_keeps_within_the_limit_but_a_waiting_person_does_not_queue(platform, host, monkeypatch):
-    chats = [platform.dm(person) for person in range(1, 11)]
-    await run_once(platform, host, *chats)
+@pytest.mark.parametrize("person", [1, 8], ids=["last_in_the_sweep", "next_in_the_sweep"])
+async def test_the_sweep_keeps_within_the_limit_but_a_person_does_not_queue(platform, host, monkeypatch, person):
+    chat = platform.dm(person)
+    await run_once(platform, host, *map(platform.dm, range(1, 11)))
     monkeypatch.setattr(history, "SWEEP_BURST", 2)
     monkeypatch.setattr(history, "SWEEP_INTERVAL", 1000)
-    await platform.say(chats[0], "away")
+    await platform.say(chat, "away")
     async with listening(platform, host):
         await until(lambda: len(platform.called("conversations.history")) == 2)
-        await platform.say(chats[0], "after")
+        await platform.say(chat, "after")
         await host.event(text="after")
-    assert heard(host, chats[0]) == ["before", "away", "after"]
+    assert heard(host, chat) == ["before", "away", "after"]
     assert len(platform.called("conversations.history")) == 3
 
 
