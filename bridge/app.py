@@ -119,7 +119,11 @@ class App:
                 await platform.close()
 
     async def _receive(self, platform: Platform) -> bool:
-        await self.db.team.lead(platform.channel.name, platform.ready.set)
+        def stand_by() -> None:
+            platform.trouble = None
+            platform.ready.set()
+
+        await self.db.team.lead(platform.channel.name, stand_by)
         return await Listener(self.db, platform, self.reception, self.courier, self.commands.menu()).listen()
 
     async def _sweep(self) -> None:

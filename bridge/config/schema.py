@@ -168,6 +168,7 @@ class Voice(Table):
 
 class Log(Table):
     level: Literal["debug", "info", "warning", "error"] = "info"
+    format: Literal["text", "json"] = "text"
 
 
 class Config(Table):

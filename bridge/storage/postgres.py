@@ -12,7 +12,7 @@ import logging
 import re
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import asyncpg
 from asyncpg import exceptions
@@ -78,7 +78,7 @@ class Postgres(GroupCommit):
             if isinstance(error, ValueError):  # a bad parameter
                 raise
             self.disconnect()
-            return await _never()
+            await _never()
 
     @contextlib.asynccontextmanager
     async def bulk(self) -> AsyncIterator["Bulk"]:
@@ -138,7 +138,7 @@ class Postgres(GroupCommit):
             else:
                 self.heard_at = began
                 return results
-        return await _never()
+        await _never()
 
 
 class Bulk:
@@ -155,9 +155,10 @@ class Bulk:
         await self._connection.copy_records_to_table(table, columns=columns, records=records)
 
 
-async def _never() -> Results:
+async def _never() -> NoReturn:
     """Without its connection a worker stands still, until whoever opened the database cancels it."""
-    return await asyncio.Future[Results]()
+    while True:
+        await asyncio.Future()
 
 
 async def _run(connection: Any, statements: Sequence[Statement], seconds: float | None = None) -> Results:
