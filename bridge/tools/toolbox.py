@@ -10,7 +10,7 @@ from bridge.turns.turn import Turn
 class Toolbox:
     def __init__(self) -> None:
         self.sources: list[Callable[[Turn], Iterable[Tool]]] = []  # asked before each model call, so they are quick
-        self.starting: list[Callable[[str], Awaitable[None]]] = []  # each waits while the named tool may yet appear
+        self.finders: list[Callable[[str], Awaitable[Tool | None]]] = []  # asked first for a call, and may wait
         self.briefings: list[Callable[[Turn], Awaitable[str]]] = []  # lines for the system prompt
 
 
@@ -20,7 +20,7 @@ class TurnTools:
 
     def offered(self) -> list[Tool]:
         tools = (tool for source in self._toolbox.sources for tool in source(self._turn))
-        return [tool for tool in tools if self.permits(tool.name) and (self._turn.admin or not tool.admins_only)]
+        return [tool for tool in tools if self._may_use(tool)]
 
     def permits(self, name: str) -> bool:
         patterns = self._turn.profile.tools
@@ -29,6 +29,10 @@ class TurnTools:
     async def find(self, name: str) -> Tool | None:
         if not self.permits(name):
             return None
-        for wait in self._toolbox.starting:
-            await wait(name)
+        for find in self._toolbox.finders:
+            if tool := await find(name):
+                return tool if self._may_use(tool) else None
         return next((tool for tool in self.offered() if tool.name == name), None)
+
+    def _may_use(self, tool: Tool) -> bool:
+        return self.permits(tool.name) and (self._turn.admin or not tool.admins_only)

@@ -1,0 +1,71 @@
+"""One server's tools as a turn sees them, under the rules of the config in force."""
+
+import functools
+from typing import Any
+
+from bridge.agent.tools import Tool
+from bridge.config.settings import Settings
+from bridge.config.tools import McpServer
+from bridge.tools.mcp.link import Link
+from bridge.tools.mcp.listing import Listed, model_name, prefix_of
+from bridge.turns.turn import Turn
+
+
+class Catalogue:
+    def __init__(self, link: Link, settings: Settings) -> None:
+        self._link, self._settings = link, settings
+        self._prefix = prefix_of(link.name)
+        self._loader_name = f"{self._prefix}load_tools"
+        self._built: dict[str, Tool] = {}
+        self._built_from: tuple[McpServer, list[Listed] | None] | None = None
+
+    def offered(self, _: Turn) -> list[Tool]:
+        if not (server := self._server):
+            return []
+        return [self._loader(server)] if self._link.listed is None else list(self._tools(server).values())
+
+    async def find(self, name: str) -> Tool | None:
+        if not name.startswith(self._prefix) or not (server := self._server):
+            return None
+        await self._link.settled()
+        return self._tools(server).get(name) or (self._loader(server) if name == self._loader_name else None)
+
+    @property
+    def _server(self) -> McpServer | None:
+        return self._settings.config.mcp.get(self._link.name)
+
+    def _tools(self, server: McpServer) -> dict[str, Tool]:
+        if self._built_from != (server, self._link.listed):
+            self._built_from = server, self._link.listed
+            tools = (self._tool(server, listed) for listed in self._link.listed or ())
+            self._built = {tool.name: tool for tool in tools}
+        return self._built
+
+    def _tool(self, server: McpServer, listed: Listed) -> Tool:
+        rules = server.rules_for(listed.name)
+        return Tool(
+            model_name(self._prefix, listed.name),
+            listed.description,
+            {"type": "object", "properties": {}} | listed.parameters,  # some providers insist on both
+            functools.partial(self._call, listed.name, rules.seconds),
+            read_only=listed.read_only,
+            needs_approval=rules.approve == "always" or (rules.approve != "never" and not listed.read_only),
+            admins_only=bool(rules.admins_only),
+            seconds=rules.seconds,
+        )
+
+    async def _call(self, tool: str, seconds: float | None, arguments: dict[str, Any]) -> str:
+        # Giving up on the connection before the call's own limit keeps "not run" apart from "outcome unknown".
+        patience = (seconds or self._settings.config.limits.tool_seconds) / 2
+        return await self._link.call(tool, arguments, patience)
+
+    def _loader(self, server: McpServer) -> Tool:
+        """Stands in for a server that has never listed its tools, so that only a turn that wants them waits."""
+
+        async def load(_: dict[str, Any]) -> str:
+            self._link.require_connection()
+            return f"The tools of {self._link.name} that you may use are now offered."
+
+        about = f"Load the tools of {self._link.name}, which is starting. Call this if they might help."
+        nothing = {"type": "object", "properties": {}}
+        return Tool(self._loader_name, about, nothing, load, read_only=True, admins_only=bool(server.admins_only))

@@ -1,0 +1,171 @@
+"""Keeps one MCP server connected, and its list of tools fresh."""
+
+import asyncio
+import contextlib
+import hashlib
+import importlib
+import logging
+import time
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Any
+
+from pydantic import TypeAdapter
+
+from bridge.agent.tools import ToolError
+from bridge.config.tools import McpServer
+from bridge.errors import AdminError
+from bridge.secrets import redact, storable
+from bridge.storage import tool_lists
+from bridge.storage.database import Database
+from bridge.tools.mcp.listing import Listed
+from channels.backoff import Backoff
+
+if TYPE_CHECKING:
+    from bridge.tools.mcp.session import Session
+
+log = logging.getLogger(__name__)
+
+START_SECONDS = 90.0  # npx and uvx may have to download the server first
+ANSWER_SECONDS = 30.0
+RELIST_SECONDS = 300.0
+LONGEST_RETRY = 60.0
+REST_SECONDS = 0.2  # between listings, however often a server announces a change
+
+
+class NotSent(Exception):
+    """The server never received the call, so it may be made again."""
+
+
+async def probe(name: str, server: McpServer) -> list[str]:
+    """The server's own names for its tools. Raises `AdminError` with a reason that holds no secret."""
+    async with _connected(name, server) as (_, listed):
+        return [tool.name for tool in listed]
+
+
+@contextlib.asynccontextmanager
+async def _connected(name: str, server: McpServer) -> AsyncIterator[tuple["Session", list[Listed]]]:
+    await asyncio.to_thread(importlib.import_module, "bridge.tools.mcp.session")
+    from bridge.tools.mcp.session import Session
+
+    session = Session(name, server)
+    try:
+        async with asyncio.timeout(START_SECONDS) as limit, session.open():
+            listed = await session.list_tools()
+            limit.reschedule(None)
+            yield session, listed
+    except Exception as error:
+        if (task := asyncio.current_task()) and task.cancelling():  # a task group hides a cancellation behind an error
+            raise asyncio.CancelledError from None
+        raise AdminError(redact(session.explain(error))) from None
+
+
+class Link:
+    def __init__(self, name: str, server: McpServer, db: Database) -> None:
+        self.name, self._server, self._db = name, server, db
+        self.listed: list[Listed] | None = None  # the latest list, which may be from an earlier run
+        self._identity = hashlib.sha256(repr((server.command, server.args, server.url)).encode()).hexdigest()
+        self._stored = TypeAdapter(list[Listed])
+        self._session: Session | None = None
+        self._trouble: str | None = None
+        self._wanted = asyncio.Event()  # a call is waiting, so the next attempt is made at once
+        self._attempted = asyncio.Event()
+        self._calls = 0
+
+    async def keep_up(self) -> None:
+        if stored := await tool_lists.load(self._db, self.name, self._identity):
+            with contextlib.suppress(ValueError):  # a damaged list is replaced by the next one
+                self.listed = self._stored.validate_json(stored)
+        backoff = Backoff(longest=LONGEST_RETRY)
+        while True:
+            began = time.monotonic()
+            await self._attempt()
+            if time.monotonic() - began > START_SECONDS:
+                backoff.reset()
+            await _wait(self._wanted, backoff.delay())
+
+    async def settled(self) -> None:
+        """Wait until the server is connected, or an attempt to connect has failed."""
+        if not self._live:
+            self._wanted.set()
+            await self._attempted.wait()
+
+    def require_connection(self) -> "Session":
+        if not (session := self._live):
+            raise ToolError(f"{self.name} is not available now, so nothing was run.")
+        return session
+
+    async def call(self, tool: str, arguments: dict[str, Any], patience: float) -> str:
+        with contextlib.suppress(NotSent):  # a server that has restarted is found out by the first call to it
+            return await self._call_once(tool, arguments, patience / 2)
+        try:
+            return await self._call_once(tool, arguments, patience / 2)
+        except NotSent:
+            raise ToolError(f"{self.name} did not take the call, so nothing was run.") from None
+
+    @property
+    def _live(self) -> "Session | None":
+        return self._session if self._session and not self._session.lost else None
+
+    async def _call_once(self, tool: str, arguments: dict[str, Any], patience: float) -> str:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                await self.settled()
+        self._calls += 1
+        try:
+            return await self.require_connection().call(tool, arguments)
+        finally:
+            self._calls -= 1
+
+    async def _attempt(self) -> None:
+        try:
+            async with _connected(self.name, self._server) as (session, listed):
+                self._adopt(listed)
+                log.info("MCP server %s is connected, with %d tools", self.name, len(listed))
+                self._session, self._trouble = session, None
+                self._release_callers()
+                await self._follow(session)
+        except AdminError as error:
+            if self._trouble != str(error):
+                log.warning("MCP server %s is down, and will be tried again: %s", self.name, error)
+            self._trouble = str(error)
+            if not self._session:
+                self._release_callers()
+        finally:
+            self._session = None
+
+    def _release_callers(self) -> None:
+        self._wanted.clear()
+        self._attempted.set()
+        self._attempted = asyncio.Event()
+
+    async def _follow(self, session: "Session") -> None:
+        """Listing the tools doubles as the check that a server still answers. Ends only by raising."""
+        try:
+            while True:
+                await _wait(session.doubtful, RELIST_SECONDS)
+                session.doubtful.clear()
+                try:
+                    async with asyncio.timeout(ANSWER_SECONDS):
+                        self._adopt(await session.list_tools())
+                except TimeoutError:
+                    if not self._calls:  # a server that does one thing at a time may just be busy
+                        raise
+                await asyncio.sleep(REST_SECONDS)
+        finally:
+            session.lose("the connection was closed")
+
+    def _adopt(self, listed: list[Listed]) -> None:
+        if listed == self.listed and self._session:
+            return
+        for unknown in self._server.tools.keys() - {tool.name for tool in listed}:
+            log.warning("[mcp.%s] has rules for %s, but the server has no tool of that name.", self.name, unknown)
+        if listed != self.listed:
+            self.listed = listed
+            text = storable(self._stored.dump_json(listed).decode())
+            self._db.write(tool_lists.save(self.name, self._identity, text))
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
