@@ -1,9 +1,10 @@
-"""Who may use the bot."""
+"""Who may use the bot. `role` is what pairing or a claim has granted the account."""
 
 import functools
 import logging
 
 from bridge.config.schema import PLATFORMS, Config
+from bridge.storage.accounts import Role
 from bridge.storage.chats import ChatRecord
 from channels.messages import Chat, Incoming, Sender
 
@@ -14,17 +15,32 @@ def account(event: Incoming) -> str:
     return f"{event.chat.platform}:{event.sender.id}"
 
 
-def is_admin(config: Config, platform: str, sender: Sender) -> bool:
+def is_admin(config: Config, platform: str, sender: Sender, role: str | None) -> bool:
     if platform not in PLATFORMS:
-        return True  # whoever sits at the terminal can read the config
+        return True  # whoever has the terminal or the web token can read the config
     table = config.platforms.get(platform)
-    return table is not None and not table.admins.isdisjoint((sender.id, *sender.roles))
+    return role == Role.ADMIN or (table is not None and not table.admins.isdisjoint((sender.id, *sender.roles)))
 
 
-def is_allowed(config: Config, record: ChatRecord, sender: Sender) -> bool:
+def is_denied(config: Config, record: ChatRecord, sender: Sender) -> bool:
     table = config.platforms.get(record.chat.platform)
-    listed = table is not None and not table.allow.isdisjoint(("*", sender.id, *sender.roles, *record.ids))
-    return listed or is_admin(config, record.chat.platform, sender)
+    return table is not None and not table.deny.isdisjoint(_names(record, sender))
+
+
+def is_allowed(config: Config, record: ChatRecord, sender: Sender, role: str | None) -> bool:
+    table = config.platforms.get(record.chat.platform)
+    listed = table is not None and not table.allow.isdisjoint(_names(record, sender))
+    admitted = listed or bool(role) or is_admin(config, record.chat.platform, sender, role)
+    return admitted and not is_denied(config, record, sender)
+
+
+def _names(record: ChatRecord, sender: Sender) -> tuple[str, ...]:
+    return "*", sender.id, *sender.roles, *record.ids, record.chat.key.partition(":")[2]
+
+
+def plain_name(sender: Sender) -> str:
+    """Safe to store, and to show in a terminal."""
+    return "".join(filter(str.isprintable, sender.name[:80]))
 
 
 @functools.lru_cache(maxsize=1000)  # once for each, however often they write

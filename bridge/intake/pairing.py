@@ -1,11 +1,18 @@
 """A stranger gets a code, and an admin admits them by it."""
 
+import logging
 from dataclasses import dataclass
 
-from bridge.intake.codes import as_issued
+from bridge.config.schema import Config
+from bridge.intake import access
+from bridge.intake.codes import as_issued, new_code
 from bridge.storage import accounts
-from bridge.storage.database import Database
+from bridge.storage.database import Database, Statement
+from channels.messages import Incoming
 
+log = logging.getLogger(__name__)
+
+MOST_WAITING = 100
 APPROVED = "paired"  # the topic on which an approval is published
 
 
@@ -33,3 +40,15 @@ async def approve(db: Database, code: str) -> str | None:
 async def reject(db: Database, code: str) -> bool:
     """The person is not told, and gets no new code until this one would have expired."""
     return await accounts.reject(db, as_issued(code))
+
+
+async def offer(db: Database, config: Config, event: Incoming, person: str) -> tuple[str, Statement] | None:
+    """A code for a stranger's message and the statement that stores it, if they are to get one."""
+    table, account = config.platforms.get(event.chat.platform), access.account(event)
+    if not (event.private and table and table.pairing and await accounts.may_request(db, account, MOST_WAITING)):
+        return None
+    code, name, lasts = new_code(2), access.plain_name(event.sender), 3600 * config.limits.pairing_hours
+    log.warning("%r (%s) asks for access. To admit them, run: chatbridge pair %s", name, account, code)
+    return code, accounts.request(
+        account, code, event.chat, lasts, person=person, name=name, locale=event.sender.locale
+    )

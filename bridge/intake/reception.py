@@ -1,6 +1,8 @@
 """Decides once what each event is, and stores it before the platform is told that it arrived."""
 
 import asyncio
+import contextlib
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,14 +11,22 @@ from weakref import WeakValueDictionary
 from bridge.commands.registry import Commands
 from bridge.config.settings import Settings
 from bridge.delivery.courier import Courier
-from bridge.intake.access import account, is_admin, is_allowed, log_stranger
-from bridge.storage import chats, inbox, turns
-from bridge.storage.chats import ChatRecord
-from bridge.storage.database import Database, Statement
+from bridge.intake import access, claim, pairing
+from bridge.intake.budgets import Overrun
+from bridge.intake.case import Case, Refusal, read_case
+from bridge.intake.rates import Lane
+from bridge.storage import accounts, chats, inbox, turns
+from bridge.storage.database import Database
 from bridge.storage.inbox import Arrival, State
+from bridge.storage.usage import EVERYONE
 from channels.messages import Chat, Incoming
 
+log = logging.getLogger(__name__)
+
+NOT_ALLOWED = "the sender is not allowed"
 TOO_OLD = "older than the catch-up limit"
+OVERHEARD_KEPT = 40  # more than a turn is shown, since lines go on arriving while a message waits
+COMMAND_LANES = {"retry": Lane.MESSAGE, "stop": Lane.URGENT, "allow": Lane.URGENT, "deny": Lane.URGENT}
 
 
 class Reception:
@@ -24,78 +34,142 @@ class Reception:
         self, db: Database, settings: Settings, commands: Commands, courier: Courier, wake: Callable[[str], None]
     ) -> None:
         self._db, self._settings, self._commands, self._courier, self._wake = db, settings, commands, courier, wake
-        self._locks: WeakValueDictionary[Chat, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[Chat | str, asyncio.Lock] = WeakValueDictionary()
 
     async def accept(self, event: Incoming, bot: str, kind: str | None = None) -> str | None:
         """Returns the reason if the event is refused. `kind` marks an event that the engine itself made."""
         arrival = Arrival(event, bot, kind or event.kind)
-        async with self._locks.setdefault(event.chat, asyncio.Lock()):
-            known, seen = await self._db.read_all(chats.select(event.chat), inbox.find(arrival))
-            if seen or (event.kind == "delete" and not known):
+        async with self._locks.setdefault(event.chat, asyncio.Lock()), self._counting(event):
+            if not (case := await read_case(self._db, self._settings.config, arrival)):
                 return None
-            record = chats.decode(known[0]) if known else await self._new_record(event)
-            if event.cursor:
-                record.cursor = max(event.cursor, record.cursor or "", key=lambda cursor: (len(cursor), cursor))
-            state = await self._sort(event, record)
-            if reason := self._refusal(event, record, state):
-                await self._refuse(arrival, record, reason, known=bool(known))
-                return reason
-            if state is State.WAITING:
-                record.joined, record.told_of_missed = True, False
-            admin = is_admin(self._settings.config, event.chat.platform, event.sender)
-            stored = inbox.add(arrival, state, record.conversation, account(event), admin=admin)
-            await self._db.write(stored, chats.touch(record))
-            if state is not State.OVERHEARD:
-                self._wake(record.conversation)
+            state, lane = await self._sort(case)
+            if refusal := await self._refusal(case, state, lane):
+                await self._refuse(case, refusal)
+                return refusal.reason
+            await self._store(case, state, lane)
             return None
 
-    async def _new_record(self, event: Incoming) -> ChatRecord:
-        """A thread starts with the choices made in its parent."""
-        parent = await chats.load(self._db, event.chat.parent) if event.chat.thread else None
-        record = ChatRecord(event.chat, event.chat.key, event.private, event.server)
-        if parent:
-            return replace(
-                record, mode=parent.mode, persona=parent.persona, model=parent.model, former_id=parent.former_id
-            )
-        return record
+    def _counting(self, event: Incoming) -> contextlib.AbstractAsyncContextManager[None]:
+        """Events that share a count go one at a time, or a burst across chats would all read the same figure."""
+        limits = self._settings.config.limits
+        if limits.total_messages_per_minute:
+            return self._locks.setdefault(EVERYONE, asyncio.Lock())
+        if limits.messages_per_minute or event.private:
+            return self._locks.setdefault(access.account(event), asyncio.Lock())
+        return contextlib.nullcontext()
 
-    async def _sort(self, event: Incoming, record: ChatRecord) -> State:
-        if event.kind != "message" or self._commands.parse(event.text):
-            return State.CONTROL
+    async def _sort(self, case: Case) -> tuple[State, Lane | None]:
+        """What the event is, and what it counts as."""
+        event = case.event
+        if case.arrival.kind != event.kind:
+            return State.WAITING, None
+        if event.kind in ("edit", "delete"):
+            return State.CONTROL, Lane.EDIT if event.kind == "edit" else None
+        if claim.offered_code(event) is not None:
+            return State.CONTROL, Lane.GUESS
+        if (parsed := self._commands.parse(event.text)) or event.kind == "button":
+            return State.CONTROL, COMMAND_LANES.get(parsed[0].name if parsed else "", Lane.COMMAND)
         addressed = event.private or event.mentioned or (event.quote and event.quote.from_me)
-        if addressed or self._settings.respond(record) == "always" or await self._is_in_thread(event, record):
-            return State.WAITING
-        return State.OVERHEARD
+        if addressed or self._settings.respond(case.record) == "always" or await self._is_in_thread(case):
+            return State.WAITING, Lane.MESSAGE
+        return State.OVERHEARD, Lane.OVERHEARD
 
-    async def _is_in_thread(self, event: Incoming, record: ChatRecord) -> bool:
+    async def _is_in_thread(self, case: Case) -> bool:
         """A forum topic has no root: it is a whole channel, and one mention must not make the bot answer it all."""
-        if not event.thread_root:
+        if not (root := case.event.thread_root):
             return False
-        return record.joined or bool(await turns.behind_message(self._db, event.chat.parent, event.thread_root))
+        return case.record.joined or bool(await turns.behind_message(self._db, case.event.chat.parent, root))
 
-    def _refusal(self, event: Incoming, record: ChatRecord, state: State) -> str | None:
-        config, sender = self._settings.config, event.sender
-        if sender.is_bot:
-            return "sent by a bot"
-        if self._settings.respond(record) == "never":
-            return "respond is never in this chat"
-        # A deletion may not say whose it is, and can only take back what was accepted.
-        if event.kind != "delete" and not is_allowed(config, record, sender):
-            if state is not State.OVERHEARD:
-                log_stranger(event.chat.parent, sender.id, sender.name, event.private)
-            return "the sender is not allowed"
-        if event.kind == "message" and time.time() - event.sent_at > config.limits.catch_up_hours * 3600:
-            return "not addressed" if state is State.OVERHEARD else TOO_OLD
-        return None
+    async def _refusal(self, case: Case, state: State, lane: Lane | None) -> Refusal | None:
+        config, event = self._settings.config, case.event
+        if event.sender.is_bot:
+            return Refusal("sent by a bot")
+        if self._settings.respond(case.record) == "never":
+            return Refusal("respond is never in this chat")
+        if event.kind in ("edit", "delete") and not case.target_is_open:
+            return Refusal("the message was no longer waiting")
+        if event.kind == "delete":
+            return None  # it may not say whose it is, and can only take back what was accepted
+        if access.is_denied(config, case.record, event.sender):
+            return Refusal("the sender is denied")
+        allowed = access.is_allowed(config, case.record, event.sender, case.role)
+        too_old = case.arrival.kind == "message" and time.time() - event.sent_at > config.limits.catch_up_hours * 3600
+        if lane is Lane.GUESS and not too_old and (allowed or await claim.is_open(self._db, config)):
+            return await self._claim(case)
+        if not allowed:
+            return await self._turn_away(case, state, may_pair=case.arrival.kind == "message" and not too_old)
+        if too_old:
+            return Refusal("not addressed") if state is State.OVERHEARD else self._missed(case)
+        return self._over_limit(case, state, lane)
 
-    async def _refuse(self, arrival: Arrival, record: ChatRecord, reason: str, *, known: bool) -> None:
-        event = arrival.event
-        notice: list[Statement] = []
-        if reason == TOO_OLD and not record.told_of_missed:
-            record.told_of_missed = True
-            hours = f"{self._settings.config.limits.catch_up_hours:g}"
-            notice = self._courier.answer(event, self._settings.wording.say("missed", event.sender.locale, hours=hours))
-        touched = [chats.touch(record)] if known or notice else []
-        await self._db.write(inbox.ignore(arrival, reason), *touched, *notice)
+    async def _turn_away(self, case: Case, state: State, *, may_pair: bool) -> Refusal:
+        config, event = self._settings.config, case.event
+        if state is not State.OVERHEARD:
+            access.log_stranger(event.chat.parent, event.sender.id, event.sender.name, event.private)
+        if may_pair and (offer := await pairing.offer(self._db, config, event, case.person)):
+            code, request = offer
+            return Refusal(NOT_ALLOWED, self._say(case, "pairing_code", code=code), [request])
+        return Refusal(NOT_ALLOWED)
+
+    async def _claim(self, case: Case) -> Refusal:
+        """Right or wrong, the code goes no further, so it is neither stored nor shown to the model."""
+        config, event = self._settings.config, case.event
+        if over := case.minutes.overrun(config.limits, Lane.GUESS):
+            return self._tell_once(case, over)
+        if await claim.is_open(self._db, config) and await claim.spend(self._db, claim.offered_code(event) or ""):
+            account, name = access.account(event), access.plain_name(event.sender)
+            log.warning("%r (%s) has claimed the bot and is its admin.", name, account)
+            changes = accounts.make_admin(account, case.person, name)
+            return Refusal("a claim that succeeded", self._say(case, "claim_done"), changes)
+        counted = case.minutes.count(config.limits, Lane.GUESS)
+        return Refusal("a claim that failed", self._say(case, "claim_failed"), counted)
+
+    def _missed(self, case: Case) -> Refusal:
+        if case.record.told_of_missed:
+            return Refusal(TOO_OLD)
+        case.record.told_of_missed = True
+        return Refusal(TOO_OLD, self._say(case, "missed", hours=f"{self._settings.config.limits.catch_up_hours:g}"))
+
+    def _over_limit(self, case: Case, state: State, lane: Lane | None) -> Refusal | None:
+        if case.event.chat.platform == "terminal":
+            return None  # it waits for each answer, so it cannot flood; a turn over the budget ends by saying so
+        over = case.over_budget if state is State.WAITING or lane is Lane.MESSAGE else None
+        if not (over := over or (case.minutes.overrun(self._settings.config.limits, lane) if lane else None)):
+            return None
+        return Refusal(over.reason) if lane in (Lane.OVERHEARD, Lane.EDIT) else self._tell_once(case, over)
+
+    def _tell_once(self, case: Case, over: Overrun) -> Refusal:
+        if over.reason in case.told:
+            return Refusal(over.reason)
+        notice = over.notice(self._settings, case.event.sender.locale)
+        return Refusal(over.reason, notice, [over.mark_told(case.person)])
+
+    def _say(self, case: Case, phrase: str, **fields: object) -> str:
+        return self._settings.wording.say(phrase, case.event.sender.locale, **fields)
+
+    async def _refuse(self, case: Case, refusal: Refusal) -> None:
+        limits = self._settings.config.limits
+        if not refusal.notice and case.minutes.overrun(limits, Lane.REFUSED):
+            return  # a flood costs no disk and no wait for it; an event that comes again is judged again
+        notice = self._courier.answer(case.event, refusal.notice) if refusal.notice else []
+        touched = [chats.touch(case.record)] if case.known or notice else []
+        key, counted = inbox.ignore(case.arrival, refusal.reason), case.minutes.count(limits, Lane.REFUSED)
+        await self._db.write(key, *counted, *touched, *refusal.changes, *notice)
         if notice:
-            self._courier.wake(event.chat)
+            self._courier.wake(case.event.chat)
+
+    async def _store(self, case: Case, state: State, lane: Lane | None) -> None:
+        config, event, record, arrival = self._settings.config, case.event, case.record, case.arrival
+        if state is State.WAITING:
+            record.joined, record.told_of_missed = True, False
+        elif state is State.OVERHEARD and event.quote:  # what it quotes may be a stranger's
+            arrival = replace(arrival, event=replace(event, quote=None))
+        admin = access.is_admin(config, event.chat.platform, event.sender, case.role)
+        changes = [inbox.add(arrival, state, record.conversation, case.person, admin=admin), chats.touch(record)]
+        if lane:
+            changes += case.minutes.count(config.limits, lane)
+        if state is State.OVERHEARD:
+            changes.append(chats.trim_overheard(record.conversation, OVERHEARD_KEPT))
+        await self._db.write(*changes)
+        if state is not State.OVERHEARD:
+            self._wake(record.conversation)

@@ -1,0 +1,82 @@
+"""Everything that the decision about one event rests on, read in one trip to the database."""
+
+from dataclasses import dataclass, field, replace
+
+from bridge.config.schema import Config
+from bridge.intake import budgets
+from bridge.intake.access import account
+from bridge.intake.budgets import Overrun
+from bridge.intake.rates import Minutes
+from bridge.storage import accounts, chats, inbox, usage
+from bridge.storage.chats import ChatRecord
+from bridge.storage.database import Database, Row, Statement
+from bridge.storage.inbox import Arrival, State
+from channels.messages import Incoming
+
+
+@dataclass(slots=True)
+class Case:
+    arrival: Arrival
+    record: ChatRecord
+    known: bool  # the chat is stored
+    person: str
+    role: str | None
+    minutes: Minutes
+    told: set[str]
+    over_budget: Overrun | None
+    target_is_open: bool  # the message that an edit or a deletion is about has not been taken by a turn
+
+    @property
+    def event(self) -> Incoming:
+        return self.arrival.event
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    reason: str
+    notice: str = ""  # for the sender
+    changes: list[Statement] = field(default_factory=list)
+
+
+async def read_case(db: Database, config: Config, arrival: Arrival) -> Case | None:
+    """None if the event has been here before."""
+    event, sender = arrival.event, account(arrival.event)
+    questions = {
+        "seen": inbox.find(arrival),
+        "chat": chats.select(event.chat),
+        "identity": accounts.identify(sender),
+        "minutes": usage.minutes_around(sender, event.sent_at),
+        "told": usage.told(sender),
+    }
+    if event.chat.thread:
+        questions["parent"] = chats.select(event.chat.parent)
+    if event.target:
+        questions["target"] = inbox.find(Arrival(replace(event, id=event.target), arrival.bot, "message"))
+    answers = await db.read_all(*questions.values(), *budgets.questions(config, sender))
+    found = dict(zip(questions, answers, strict=False))
+    if found["seen"]:
+        return None
+    record = chats.decode(found["chat"][0]) if found["chat"] else _new_record(event, found.get("parent"))
+    if event.cursor:
+        record.cursor = max(event.cursor, record.cursor or "", key=lambda cursor: (len(cursor), cursor))
+    (identity,) = found["identity"]
+    return Case(
+        arrival,
+        record,
+        known=bool(found["chat"]),
+        person=identity["person"],
+        role=identity["role"],
+        minutes=Minutes(identity["person"], event.sent_at, found["minutes"]),
+        told={row["about"] for row in found["told"]},
+        over_budget=budgets.overrun(config, answers[len(questions) :]),
+        target_is_open=any(row["state"] in (State.WAITING, State.OVERHEARD) for row in found.get("target", ())),
+    )
+
+
+def _new_record(event: Incoming, parents: list[Row] | None) -> ChatRecord:
+    """A thread starts with the choices made in its parent."""
+    record = ChatRecord(event.chat, event.chat.key, event.private, event.server)
+    if not parents:
+        return record
+    parent = chats.decode(parents[0])
+    return replace(record, mode=parent.mode, persona=parent.persona, model=parent.model, former_id=parent.former_id)

@@ -1,0 +1,58 @@
+"""Limits for each minute. A minute opens with its first event, and an event counts where it was sent."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bridge.config.limits import Limits
+from bridge.intake.budgets import Overrun
+from bridge.storage import usage
+from bridge.storage.database import Row, Statement
+from bridge.storage.usage import EVERYONE, MINUTE
+
+
+class Lane(StrEnum):
+    """Each is counted by itself, so that a flood in one closes no other."""
+
+    MESSAGE = "messages"  # whatever asks for a turn
+    COMMAND = "commands"
+    URGENT = "stops and approvals"
+    EDIT = "edits"
+    OVERHEARD = "overheard lines"
+    GUESS = "guesses"
+    REFUSED = "refusals"  # past this, not even their keys are stored
+
+
+FIXED = {Lane.GUESS: 5, Lane.REFUSED: 20}
+LEAST_BESIDE_MESSAGES = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Minutes:
+    """The minutes around one event."""
+
+    person: str
+    sent_at: float
+    rows: list[Row]
+
+    def overrun(self, limits: Limits, lane: Lane) -> Overrun | None:
+        for whose, most in self._quotas(limits, lane):
+            opened_at, used = self._find(whose, lane)
+            if used >= most:
+                phrase, scope = ("limit_total_minute", "overall ") if whose == EVERYONE else ("limit_minute", "")
+                return Overrun(f"over the {scope}limit of {most} {lane} a minute", phrase, most, opened_at + MINUTE)
+        return None
+
+    def count(self, limits: Limits, lane: Lane) -> list[Statement]:
+        return [usage.count(whose, lane, self._find(whose, lane)[0]) for whose, _ in self._quotas(limits, lane)]
+
+    def _quotas(self, limits: Limits, lane: Lane) -> list[tuple[str, int]]:
+        own = limits.messages_per_minute
+        if lane is Lane.MESSAGE:
+            quotas = [(self.person, own), (EVERYONE, limits.total_messages_per_minute)]
+        else:
+            quotas = [(self.person, FIXED.get(lane) or (own and max(own, LEAST_BESIDE_MESSAGES)))]
+        return [(whose, most) for whose, most in quotas if most]
+
+    def _find(self, whose: str, lane: Lane) -> tuple[float, int]:
+        rows = (row for row in self.rows if row["person"] == whose and row["lane"] == lane)
+        return next(((row["opened_at"], row["used"]) for row in rows), (self.sent_at, 0))
