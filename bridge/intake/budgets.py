@@ -94,7 +94,7 @@ async def show_usage(call: Call) -> str:
 
 
 def _spending(call: Call, spent: Row, most_tokens: int, most_money: float) -> str:
-    figures = {"turns": (spent["turns"], 0), "tokens": (spent["tokens"], most_tokens)}
+    figures: dict[str, tuple[float, float]] = {"turns": (spent["turns"], 0), "tokens": (spent["tokens"], most_tokens)}
     if spent["money"] or most_money:
         figures["money"] = spent["money"], most_money
     return "\n".join(

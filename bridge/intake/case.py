@@ -1,5 +1,6 @@
 """Everything that the decision about one event rests on, read in one trip to the database."""
 
+import time
 from dataclasses import dataclass, field, replace
 
 from bridge.config.schema import Config
@@ -7,11 +8,15 @@ from bridge.intake import budgets
 from bridge.intake.access import account
 from bridge.intake.budgets import Overrun
 from bridge.intake.rates import Minutes
-from bridge.storage import accounts, chats, inbox, usage
+from bridge.storage import accounts, chats, inbox, overheard, usage
 from bridge.storage.chats import ChatRecord
 from bridge.storage.database import Database, Row, Statement
-from bridge.storage.inbox import Arrival, State
+from bridge.storage.inbox import Arrival, Request, State
 from channels.messages import Incoming
+
+# Between the parts of an album or a split paste: as they were sent, and as they arrive.
+PART_GAP, PARTS_ARRIVE_WITHIN = 3, 30
+MOST_PARTS = 10
 
 
 @dataclass(slots=True)
@@ -25,6 +30,7 @@ class Case:
     told: set[str]
     over_budget: Overrun | None
     target_is_open: bool  # the message that an edit or a deletion is about has not been taken by a turn
+    earlier_parts: list[Request]  # of the same album or paste, in a group, where only one part mentions the bot
 
     @property
     def event(self) -> Incoming:
@@ -52,6 +58,8 @@ async def read_case(db: Database, config: Config, arrival: Arrival) -> Case | No
         questions["parent"] = chats.select(event.chat.parent)
     if event.target:
         questions["target"] = inbox.find(Arrival(replace(event, id=event.target), arrival.bot, "message"))
+    if arrival.kind == "message" and not event.private:
+        questions["untaken"] = overheard.untaken_from(sender, event.chat, time.time() - PARTS_ARRIVE_WITHIN, MOST_PARTS)
     answers = await db.read_all(*questions.values(), *budgets.questions(config, sender))
     found = dict(zip(questions, answers, strict=False))
     if found["seen"]:
@@ -70,7 +78,18 @@ async def read_case(db: Database, config: Config, arrival: Arrival) -> Case | No
         told={row["about"] for row in found["told"]},
         over_budget=budgets.overrun(config, answers[len(questions) :]),
         target_is_open=any(row["state"] in (State.WAITING, State.OVERHEARD) for row in found.get("target", ())),
+        earlier_parts=_earlier_parts(event, found.get("untaken", [])),
     )
+
+
+def _earlier_parts(event: Incoming, untaken: list[Row]) -> list[Request]:
+    parts = []
+    for part in map(inbox.decode, untaken):
+        if not (part.event.may_continue and event.sent_at - part.event.sent_at <= PART_GAP):
+            break
+        parts.append(part)
+        event = part.event
+    return parts
 
 
 def _new_record(event: Incoming, parents: list[Row] | None) -> ChatRecord:

@@ -6,7 +6,6 @@ import logging
 import re
 import time
 
-from bridge.commands.registry import SYNTAX
 from bridge.config.schema import Config
 from bridge.config.settings import Settings
 from bridge.intake.codes import as_issued, new_code
@@ -18,14 +17,14 @@ log = logging.getLogger(__name__)
 
 CODE_SECONDS = 3600
 LOOK_SECONDS = 10
+COMMAND = re.compile(r"\s*[/!]claim\b(.*)", re.DOTALL | re.IGNORECASE)
 CODE = re.compile(r"\W*\w{4}-\w{4}-\w{4}\W*")
 
 
 def offered_code(event: Incoming) -> str | None:
     """What follows /claim. In a group, other bots may have a command of that name."""
-    if event.kind == "message" and (match := SYNTAX.fullmatch(event.text)) and match[1].lower() == "claim":
-        typed = match[2] or ""
-        return typed if event.private or event.mentioned or CODE.fullmatch(typed) else None
+    if event.kind == "message" and (match := COMMAND.fullmatch(event.text)):
+        return match[1] if event.private or event.mentioned or CODE.fullmatch(match[1]) else None
     return None
 
 

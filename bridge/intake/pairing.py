@@ -42,13 +42,16 @@ async def reject(db: Database, code: str) -> bool:
     return await accounts.reject(db, as_issued(code))
 
 
-async def offer(db: Database, config: Config, event: Incoming, person: str) -> tuple[str, Statement] | None:
-    """A code for a stranger's message and the statement that stores it, if they are to get one."""
-    table, account = config.platforms.get(event.chat.platform), access.account(event)
-    if not (event.private and table and table.pairing and await accounts.may_request(db, account, MOST_WAITING)):
-        return None
-    code, name, lasts = new_code(2), access.plain_name(event.sender), 3600 * config.limits.pairing_hours
+async def is_due(db: Database, config: Config, event: Incoming) -> bool:
+    """Whether a stranger's message is to get a code."""
+    table = config.platforms.get(event.chat.platform)
+    wanted = event.private and table is not None and table.pairing
+    return wanted and await accounts.may_request(db, access.account(event), MOST_WAITING)
+
+
+def offer(config: Config, event: Incoming, person: str) -> tuple[str, Statement]:
+    """A code, and the statement that stores it."""
+    account, name, code = access.account(event), access.plain_name(event.sender), new_code(2)
     log.warning("%r (%s) asks for access. To admit them, run: chatbridge pair %s", name, account, code)
-    return code, accounts.request(
-        account, code, event.chat, lasts, person=person, name=name, locale=event.sender.locale
-    )
+    about = {"person": person, "name": name, "locale": event.sender.locale}
+    return code, accounts.request(account, code, event.chat, 3600 * config.limits.pairing_hours, **about)

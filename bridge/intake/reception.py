@@ -15,7 +15,7 @@ from bridge.intake import access, claim, pairing
 from bridge.intake.budgets import Overrun
 from bridge.intake.case import Case, Refusal, read_case
 from bridge.intake.rates import Lane
-from bridge.storage import accounts, chats, inbox, turns
+from bridge.storage import accounts, chats, inbox, overheard, turns
 from bridge.storage.database import Database
 from bridge.storage.inbox import Arrival, State
 from bridge.storage.usage import EVERYONE
@@ -35,6 +35,7 @@ class Reception:
     ) -> None:
         self._db, self._settings, self._commands, self._courier, self._wake = db, settings, commands, courier, wake
         self._locks: WeakValueDictionary[Chat | str, asyncio.Lock] = WeakValueDictionary()
+        self._pairing = asyncio.Lock()
 
     async def accept(self, event: Incoming, bot: str, kind: str | None = None) -> str | None:
         """Returns the reason if the event is refused. `kind` marks an event that the engine itself made."""
@@ -44,7 +45,8 @@ class Reception:
                 return None
             state, lane = await self._sort(case)
             if refusal := await self._refusal(case, state, lane):
-                await self._refuse(case, refusal)
+                if not (refusal.reason == NOT_ALLOWED and await self._offered_pairing(case)):
+                    await self._refuse(case, refusal)
                 return refusal.reason
             await self._store(case, state, lane)
             return None
@@ -69,7 +71,8 @@ class Reception:
             return State.CONTROL, Lane.GUESS
         if (parsed := self._commands.parse(event.text)) or event.kind == "button":
             return State.CONTROL, COMMAND_LANES.get(parsed[0].name if parsed else "", Lane.COMMAND)
-        addressed = event.private or event.mentioned or (event.quote and event.quote.from_me)
+        continues = any(part.state == State.WAITING for part in case.earlier_parts)
+        addressed = event.private or event.mentioned or (event.quote and event.quote.from_me) or continues
         if addressed or self._settings.respond(case.record) == "always" or await self._is_in_thread(case):
             return State.WAITING, Lane.MESSAGE
         return State.OVERHEARD, Lane.OVERHEARD
@@ -93,23 +96,32 @@ class Reception:
         if access.is_denied(config, case.record, event.sender):
             return Refusal("the sender is denied")
         allowed = access.is_allowed(config, case.record, event.sender, case.role)
-        too_old = case.arrival.kind == "message" and time.time() - event.sent_at > config.limits.catch_up_hours * 3600
+        too_old = self._is_too_old(case)
         if lane is Lane.GUESS and not too_old and (allowed or await claim.is_open(self._db, config)):
             return await self._claim(case)
         if not allowed:
-            return await self._turn_away(case, state, may_pair=case.arrival.kind == "message" and not too_old)
+            if state is not State.OVERHEARD:
+                access.log_stranger(event.chat.parent, event.sender.id, event.sender.name, event.private)
+            return Refusal(NOT_ALLOWED)
         if too_old:
             return Refusal("not addressed") if state is State.OVERHEARD else self._missed(case)
         return self._over_limit(case, state, lane)
 
-    async def _turn_away(self, case: Case, state: State, *, may_pair: bool) -> Refusal:
+    async def _offered_pairing(self, case: Case) -> bool:
         config, event = self._settings.config, case.event
-        if state is not State.OVERHEARD:
-            access.log_stranger(event.chat.parent, event.sender.id, event.sender.name, event.private)
-        if may_pair and (offer := await pairing.offer(self._db, config, event, case.person)):
-            code, request = offer
-            return Refusal(NOT_ALLOWED, self._say(case, "pairing_code", code=code), [request])
-        return Refusal(NOT_ALLOWED)
+        is_fresh_message = case.arrival.kind == "message" and not self._is_too_old(case)
+        if not (is_fresh_message and await pairing.is_due(self._db, config, event)):
+            return False
+        async with self._pairing:  # or a crowd would all find room for one more
+            if not await pairing.is_due(self._db, config, event):
+                return False
+            code, request = pairing.offer(config, event, case.person)
+            await self._refuse(case, Refusal(NOT_ALLOWED, self._say(case, "pairing_code", code=code), [request]))
+            return True
+
+    def _is_too_old(self, case: Case) -> bool:
+        oldest = time.time() - 3600 * self._settings.config.limits.catch_up_hours
+        return case.arrival.kind == "message" and case.event.sent_at < oldest
 
     async def _claim(self, case: Case) -> Refusal:
         """Right or wrong, the code goes no further, so it is neither stored nor shown to the model."""
@@ -169,7 +181,9 @@ class Reception:
         if lane:
             changes += case.minutes.count(config.limits, lane)
         if state is State.OVERHEARD:
-            changes.append(chats.trim_overheard(record.conversation, OVERHEARD_KEPT))
+            changes.append(overheard.trim(record.conversation, OVERHEARD_KEPT))
+        elif state is State.WAITING:
+            changes += [overheard.address(part.id) for part in case.earlier_parts]
         await self._db.write(*changes)
         if state is not State.OVERHEARD:
             self._wake(record.conversation)

@@ -120,13 +120,3 @@ async def is_busy(db: Database, record: ChatRecord) -> bool:
     )
     states = {row["state"] for row in rows}
     return bool(states - {"asking", "waiting"} if "asking" in states else states)
-
-
-def trim_overheard(conversation: str, kept: int) -> Statement:
-    """Only the latest lines can become context, so the text of the others is not kept."""
-    overheard = "conversation = ? AND state = 'overheard'"
-    return Statement(
-        f"UPDATE inbox SET state = 'ignored', reason = 'not addressed', payload = NULL WHERE {overheard}"
-        f" AND id <= (SELECT id FROM inbox WHERE {overheard} ORDER BY id DESC LIMIT 1 OFFSET ?)",
-        (conversation, conversation, kept),
-    )
