@@ -5,7 +5,6 @@ import contextlib
 import json
 import re
 import time
-import unicodedata
 from collections.abc import Sequence
 
 from bridge.agent.messages import ToolCall
@@ -33,17 +32,18 @@ class Approvals:
         """Waits until each call is allowed or denied. Returns False if the time ran out."""
         limits, approvals = self._settings.config.limits, turn.progress.approvals
         questions = [step for call in calls if call["id"] not in approvals for step in self._ask(turn, call)]
+        awaited = [approvals[call["id"]] for call in calls]
         turn.limit_time(None)
         await self._db.write(turn.checkpoint(state=turns.State.ASKING), *questions)
         self._courier.wake(turn.record.chat)
         with contextlib.suppress(TimeoutError):
-            while unanswered := _unanswered(turn):
+            while unanswered := [approval for approval in awaited if approval.allowed is None]:
                 turn.answered.clear()
-                left = unanswered[0].asked_at + 60 * limits.approval_minutes - time.time()
-                await asyncio.wait_for(turn.answered.wait(), left)
+                async with asyncio.timeout(_time_left(unanswered[0], self._settings)):
+                    await turn.answered.wait()
         turn.limit_time(limits.turn_seconds)
         await self._db.write(turn.checkpoint(state=turns.State.RUNNING))
-        return not _unanswered(turn)
+        return all(approval.allowed is not None for approval in awaited)
 
     def _ask(self, turn: Turn, call: ToolCall) -> list[Statement]:
         asked, code = turn.asked, new_id()[:CODE_LENGTH]
@@ -68,6 +68,17 @@ def _unanswered(turn: Turn) -> list[Approval]:
     return [approval for approval in turn.progress.approvals.values() if approval.allowed is None]
 
 
+def _time_left(approval: Approval, settings: Settings) -> float:
+    return approval.asked_at + 60 * settings.config.limits.approval_minutes - time.time()
+
+
+def _answerable(turn: Turn, settings: Settings) -> list[Approval]:
+    """After a restart an answer can arrive before the turn has noticed that its time is up."""
+    open_calls = {call["id"] for call in turn.progress.open_calls}
+    approvals = [approval for call_id, approval in turn.progress.approvals.items() if call_id in open_calls]
+    return [approval for approval in approvals if approval.allowed is None and _time_left(approval, settings) > 0]
+
+
 def _without_buttons(turn: Turn, approval: Approval) -> Statement:
     edit = Outgoing(approval.bubble, f"{approval.nonce}x", time.time())
     return outbox.add(turn.record.chat, Parcel(Kind.EDIT, edit, approval.nonce), turn.id)
@@ -76,7 +87,7 @@ def _without_buttons(turn: Turn, approval: Approval) -> Statement:
 def _shown(call: ToolCall) -> str:
     """All of the arguments, in a fence that they cannot close, with invisible characters spelt out."""
     text = json.dumps(json.loads(call["function"]["arguments"]), indent=1, ensure_ascii=False)
-    text = "".join(json.dumps(c)[1:-1] if unicodedata.category(c) in ("Cf", "Cs") else c for c in text)
+    text = "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}json\n{text}\n{fence}"
 
@@ -85,15 +96,16 @@ def _verdict(name: str, allowed: bool) -> Command:
     async def answer(call: Call) -> str:
         code, person = call.argument.lower(), call.request.person
         live = [turn for turn in call.conversation.live if not turn.closing]
+        waiting = [(turn, approval) for turn in live for approval in _answerable(turn, call.settings)]
         # With no code it means the sender's own question, if there is just one.
-        found = [(t, a) for t in live for a in _unanswered(t) if (a.code == code if code else t.person == person)]
+        found = [(t, a) for t, a in waiting if (a.code == code if code else t.person == person)]
         if len(found) != 1:
             return call.say("approval_which" if found else "approval_gone")
         turn, approval = found[0]
         if turn.person != person and not call.admin:
             return call.say("approval_not_yours")
         approval.allowed = allowed
-        state = turns.State.ASKING if _unanswered(turn) else turns.State.RUNNING
+        state = turns.State.ASKING if _answerable(turn, call.settings) else turns.State.RUNNING
         call.changes += [turn.checkpoint(state=state), _without_buttons(turn, approval)]
         call.notified.append(turn.record.chat)
         turn.answered.set()

@@ -27,7 +27,9 @@ class Catalogue:
     async def find(self, name: str) -> Tool | None:
         if not name.startswith(self._prefix) or not (server := self._server):
             return None
-        await self._link.settled()
+        known = self._tools(server).get(name)
+        # A question that survived a restart must not be lost to the time limit on finding its tool.
+        await self._link.settle(self._patience() if known and known.needs_approval else None)
         return self._tools(server).get(name) or (self._loader(server) if name == self._loader_name else None)
 
     @property
@@ -55,9 +57,11 @@ class Catalogue:
         )
 
     async def _call(self, tool: str, seconds: float | None, arguments: dict[str, Any]) -> str:
-        # Giving up on the connection before the call's own limit keeps "not run" apart from "outcome unknown".
-        patience = (seconds or self._settings.config.limits.tool_seconds) / 2
-        return await self._link.call(tool, arguments, patience)
+        return await self._link.call(tool, arguments, self._patience(seconds))
+
+    def _patience(self, seconds: float | None = None) -> float:
+        """Giving up on a connection before the call's own limit keeps "not run" apart from "outcome unknown"."""
+        return (seconds or self._settings.config.limits.tool_seconds) / 2
 
     def _loader(self, server: McpServer) -> Tool:
         """Stands in for a server that has never listed its tools, so that only a turn that wants them waits."""

@@ -83,11 +83,11 @@ class Link:
                 backoff.reset()
             await _wait(self._wanted, backoff.delay())
 
-    async def settled(self) -> None:
+    async def settle(self, patience: float | None) -> None:
         """Wait until the server is connected, or an attempt to connect has failed."""
         if not self._live:
             self._wanted.set()
-            await self._attempted.wait()
+            await _wait(self._attempted, patience)
 
     def require_connection(self) -> "Session":
         if not (session := self._live):
@@ -96,7 +96,7 @@ class Link:
 
     async def call(self, tool: str, arguments: dict[str, Any], patience: float) -> str:
         with contextlib.suppress(NotSent):  # a server that has restarted is found out by the first call to it
-            return await self._call_once(tool, arguments, patience / 2)
+            return await self._call_once(tool, arguments, patience)
         try:
             return await self._call_once(tool, arguments, patience / 2)
         except NotSent:
@@ -107,9 +107,7 @@ class Link:
         return self._session if self._session and not self._session.lost else None
 
     async def _call_once(self, tool: str, arguments: dict[str, Any], patience: float) -> str:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(patience):
-                await self.settled()
+        await self.settle(patience)
         self._calls += 1
         try:
             return await self.require_connection().call(tool, arguments)
@@ -165,7 +163,7 @@ class Link:
             self._db.write(tool_lists.save(self.name, self._identity, text))
 
 
-async def _wait(event: asyncio.Event, seconds: float) -> None:
+async def _wait(event: asyncio.Event, seconds: float | None) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

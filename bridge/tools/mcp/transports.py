@@ -69,8 +69,8 @@ async def over_stdio(server: McpServer, errors: ErrorOutput) -> AsyncIterator[An
     """To `env` the SDK adds only a few harmless variables, such as PATH and HOME."""
     if not server.cwd.is_dir():
         raise AdminError(f"there is no folder at {server.cwd}, its cwd")
-    command, *args = [*TETHER, os.path.expanduser(server.command or ""), *server.args]
-    parameters = StdioServerParameters(command=command, args=args, env=filled_in(server.env), cwd=server.cwd)
+    line = [*TETHER, os.path.expanduser(server.command or ""), *server.args]
+    parameters = StdioServerParameters(command=line[0], args=line[1:], env=filled_in(server.env), cwd=server.cwd)
     try:
         with errors.open() as pipe:
             async with stdio_client(parameters, pipe) as streams:

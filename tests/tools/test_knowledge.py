@@ -1,0 +1,228 @@
+"""Searching the admin's documents."""
+
+import asyncio
+import os
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bridge.agent.tools import ToolError
+from bridge.config.loading import load_config
+from bridge.config.schema import Storage
+from bridge.errors import AdminError
+from bridge.storage import knowledge
+from bridge.storage.database import Statement
+from bridge.storage.opening import open_database
+from bridge.tools.knowledge import indexer, search
+from bridge.tools.knowledge.passages import LONGEST_PASSAGE, passages
+from bridge.tools.knowledge.terms import query_terms, terms
+from tests.fakes.fixtures import only
+from tests.fakes.model import KEY, calls, says
+from tests.media.samples import pdf
+from tests.tools.mcp_sample import converse, offered, use
+from tests.waiting import until
+
+DOCUMENTS = {
+    "handbook.md": "# Handbook\n\n## Holidays\n\nEmployees get 25 days of paid leave.\n\n"
+    "## Expenses\n\nReceipts for travel are submitted within a month.\n\n```\n# not a heading\n```\n",
+    "shop/returns.txt": "Orders are refunded when the parcel comes back. Shipping is never repaid.",
+    "chatter.txt": "What is it? How do I do what I do, and how many of the things are there for the rest of us?",
+    "zh/假期.md": "正式员工每年享有十五天带薪年假。",
+    "zh/网络.md": "连接VPN之前，请先重置密码。办公室不可以带猫。",
+    "es.txt": "Las facturas del último trimestre están en el almacén.",
+    "ru.txt": "Заявления на отпуск принимает бухгалтерия.",
+}
+
+
+class Library:
+    def __init__(self, db, folder):
+        self.db, self.folder, self.workers = db, folder, []
+
+    def write(self, name, content):
+        (file := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def worker(self):
+        self.indexer = indexer.Indexer(self.db, self.folder)
+        self.workers.append(asyncio.create_task(self.indexer.keep_up()))
+
+    async def search(self, query):
+        return await search.search_tool(self.db, self.indexer).run({"query": query})
+
+    async def until_found(self, query, expected):
+        async with asyncio.timeout(30):
+            while not (await self.search(query)).startswith(expected):
+                await asyncio.sleep(0.01)
+
+
+@pytest.fixture
+async def library(tmp_path, monkeypatch):
+    monkeypatch.setattr(indexer, "LOOK_SECONDS", 0.01)
+    monkeypatch.setattr(indexer, "LOOKING_SHARE", 1)
+    async with open_database(Storage(url=f"sqlite:///{tmp_path}/test.db"), as_engine=True) as db:
+        library = Library(db, tmp_path / "documents")
+        for name, text in DOCUMENTS.items():
+            library.write(name, text)
+        yield library
+        for task in library.workers:
+            assert task.cancel()
+        await asyncio.wait(library.workers)
+        check = "INSERT INTO knowledge_index (knowledge_index, rank) VALUES ('integrity-check', 1)"
+        await db.write(Statement(check))
+
+
+@pytest.mark.parametrize(
+    ("query", "best"),
+    [
+        ("How many days of holiday do I get?", "[handbook.md > Handbook > Holidays]\nEmployees get 25 days"),
+        ("what do I do with a receipt", "[handbook.md > Handbook > Expenses]"),
+        ("Are there any refunds?", "[shop/returns.txt]"),
+        ("RETURN", "[shop/returns.txt]"),
+        ("请问我们的年假有多少天？", "[zh/假期.md]"),
+        ("ｖｐｎ怎么连", "[zh/网络.md]"),
+        ("猫", "[zh/网络.md]"),
+        ("¿Dónde está la factura del almacen?", "[es.txt]"),
+        ("Кому отдать заявление об отпуске?", "[ru.txt]"),
+        ("what is it", "[chatter.txt]"),
+        ('NEAR(parcel" OR * terms: -x ^ {a} AND \0 \ud800', "[shop/returns.txt]"),
+        ("parcel " + "zebra " * 50_000, "[shop/returns.txt]"),
+        ("zebra", search.NOTHING_FOUND),
+    ],
+    ids=range(13),
+)
+async def test_a_question_finds_its_passage_first(library, query, best):
+    library.worker()
+    assert (await library.search(query)).startswith(best)
+
+
+@given(st.text())
+def test_terms_hold_nothing_that_a_query_language_could_read(text):
+    for term in query_terms(text):
+        assert term and all(character.isalnum() or not character.isascii() for character in term)
+    assert set(query_terms(text)) <= set(terms(text))
+
+
+@given(st.lists(st.sampled_from(["word ", "句子。", "\n", "\n\n", "x" * 700, "```\n", "\n# Title\n", "\n## Sub\n"])))
+def test_passages_are_short_and_lose_no_text(parts):
+    found = passages("a.md", text := "".join(parts))
+    assert all(0 < len(passage.text) <= LONGEST_PASSAGE for passage in found)
+    for piece in "wx句":
+        assert sum(passage.text.count(piece) for passage in found) == text.count(piece)
+    for title in "Title", "Sub":
+        assert (title in text) == any(title in passage.heading + passage.text for passage in found)
+
+
+async def test_added_changed_and_deleted_files_are_picked_up_by_two_workers_at_once(library):
+    library.worker()
+    library.worker()
+    library.write("new.txt", "walrus " * 30_000)
+    await library.until_found("walrus", "[new.txt]")
+    library.write("new.txt", "narwhal")
+    await library.until_found("walrus", search.NOTHING_FOUND)
+    await library.until_found("narwhal", "[new.txt]\nnarwhal")
+    (library.folder / "new.txt").unlink()
+    await library.until_found("narwhal", search.NOTHING_FOUND)
+
+
+async def test_a_restart_indexes_only_what_changed_meanwhile(library, monkeypatch):
+    library.worker()
+    await library.search("parcel")
+    library.workers.pop().cancel()
+    shutil.rmtree(library.folder / "shop")
+    before = (library.folder / "es.txt").stat()
+    library.write("es.txt", "walrus".ljust(before.st_size))
+    os.utime(library.folder / "es.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
+    replaced, replace = [], knowledge.replace
+    monkeypatch.setattr(knowledge, "replace", lambda db, path, *rest: replaced.append(path) or replace(db, path, *rest))
+
+    library.worker()
+    assert await library.search("parcel walrus") == "[es.txt]\nwalrus"
+    assert sorted(replaced) == ["es.txt", "shop/returns.txt"]
+
+
+async def test_what_is_outside_hidden_or_unreadable_is_left_out(library, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(indexer, "LARGEST_FILE", 5000)
+    (tmp_path / "outside.txt").write_text("walrus")
+    (library.folder / "link.txt").symlink_to(tmp_path / "outside.txt")
+    (library.folder / "up").symlink_to(tmp_path)
+    (library.folder / "loop.txt").symlink_to("loop.txt")
+    (library.folder / "alias.txt").symlink_to(".data/real.txt")
+    os.mkfifo(library.folder / "pipe.txt")
+    library.write(".data/real.txt", "narwhal")
+    library.write(os.fsdecode(b"odd\xff.txt"), "beluga")
+    for name in ".hidden.md", ".git/notes.md", "config.toml":
+        library.write(name, "walrus")
+    library.write("large.txt", "walrus " * 1000)
+    library.write("wide.txt", "walrus".encode("utf-16"))
+    library.write("broken.pdf", "walrus")
+    library.worker()
+    await until(library.indexer.current.is_set, 60)
+
+    assert await library.search("walrus") == search.NOTHING_FOUND
+    assert await library.search("narwhal") == "[alias.txt]\nnarwhal"
+    assert await library.search("beluga") == "[odd?.txt]\nbeluga"
+    for name, reason in ("large.txt", "larger"), ("wide.txt", "not UTF-8"), ("broken.pdf", "damaged"):
+        assert caplog.text.count(f"{name} is left out of the knowledge: it is {reason}") == 1
+
+
+async def test_too_many_files_are_refused_until_there_are_fewer(library, monkeypatch, caplog):
+    monkeypatch.setattr(indexer, "MOST_FILES", 6)
+    library.worker()
+    with pytest.raises(ToolError, match="cannot be read now"):
+        await library.search("parcel")
+    assert "it has more than 6 documents" in caplog.text
+    (library.folder / "es.txt").unlink()
+    await until(lambda: not library.indexer.trouble)
+    await library.until_found("parcel", "[shop/returns.txt]")
+
+
+async def test_a_search_during_long_indexing_says_that_it_is_incomplete(library, monkeypatch):
+    reading = asyncio.Event()
+
+    async def slow(*_, **__):
+        reading.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(indexer, "read_document", slow)
+    monkeypatch.setattr(search, "INDEXING_WAIT", 0.01)
+    library.worker()
+    await reading.wait()
+    assert (await library.search("parcel")).startswith(search.INCOMPLETE)
+
+
+def test_a_missing_folder_is_refused_on_load(tmp_path):
+    (file := tmp_path / "config.toml").write_text('[knowledge]\nfolder = "nowhere"')
+    with pytest.raises(AdminError, match=r"knowledge\.folder: there is no folder at .*nowhere"):
+        load_config(file)
+
+
+@only("telegram")
+async def test_the_model_searches_a_pdf_without_approval_and_gets_no_secret(bot, model):
+    await bot.start()
+    await converse(bot, model, "Hello.")
+    assert "knowledge" not in offered(model)
+
+    (bot.folder / "documents").mkdir()
+    (bot.folder / "documents/Manual.PDF").write_bytes(pdf("The boiler is reset with the red lever."))
+    (bot.folder / "documents/keys.txt").write_text(f"walrus {KEY}")
+    await bot.restart(knowledge={"folder": "documents"})
+    await until(lambda: len(bot.rows("SELECT 1 FROM knowledge_files")) == 2, 60)
+    found = await use(bot, model, ("knowledge", {"query": "resetting boilers"}), ("knowledge", {"query": "walrus"}))
+    assert found == ["[Manual.PDF]\nThe boiler is reset with the red lever.", "[keys.txt]\nwalrus [hidden]"]
+
+
+async def test_two_failing_searches_and_a_reply_of_only_reasoning_end_in_a_notice(bot, platform, model, caplog):
+    (folder := bot.folder / "documents").mkdir()
+    await bot.start(knowledge={"folder": "documents"})
+    folder.rmdir()
+    await until(lambda: "The knowledge folder cannot be searched" in caplog.text, 90)
+    model.respond = lambda _: says("<think>I am stuck.</think>", reasoning="Both failed.")
+    await converse(bot, model, calls("knowledge", {"words": 7}), calls("knowledge", {"query": "holidays"}))
+
+    failures = [text for role, text in model.heard() if role == "tool"]
+    assert len(failures) == 2 and all(text.startswith("Error:") for text in failures)
+    assert platform.texts(platform.dm())[0].startswith(("The model gave no answer", "El modelo no dio ninguna"))
+    assert not any("stuck" in text or "Both failed" in text for text in platform.shown[platform.dm()])
+    assert [role for role, _ in bot.transcript()] == ["user", "assistant"]
