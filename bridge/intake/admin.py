@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from bridge.commands.registry import Call, Command
 from bridge.delivery.packing import Layout
-from bridge.errors import AdminError
 from bridge.intake import claim, pairing
 from bridge.intake.budgets import Budgets, show_usage
 from bridge.storage import accounts, usage
@@ -24,17 +23,12 @@ TIDY_SECONDS = 300
 
 
 def attach(app: "App") -> None:
-    config = app.settings.config
-    try:
-        config.limits.require_prices(config.all_models)
-    except ValueError as error:
-        raise AdminError(str(error)) from None
     budgets = Budgets(app.db, app.settings)
     app.services.objections.append(budgets.object_to)
     app.services.on_finish.append(budgets.charge)
     app.commands.add(Command("usage", show_usage), Command("pair", _pair, takes_arguments=True))
     app.jobs.append(partial(_tidy, app))
-    if app.platforms.keys() & config.platforms.keys():
+    if app.platforms.keys() & app.settings.config.platforms.keys():
         approved = Bell()
         app.db.subscribe(pairing.APPROVED, lambda _: approved.stir())
         app.jobs += [partial(_welcome, app, approved), partial(claim.keep_offering, app.db, app.settings)]
