@@ -38,13 +38,11 @@ async def spend(db: Database, typed: str) -> bool:
 
 async def keep_offering(db: Database, settings: Settings) -> None:
     """While there is no admin, the console has a code that works."""
-    expires_at = 0.0
+    code = ""
     while True:
-        if not await is_open(db, settings.config):
-            expires_at = 0
-        elif time.time() >= expires_at:
-            code, expires_at = new_code(3), time.time() + CODE_SECONDS
-            await db.write(accounts.offer_claim(_digest(code), expires_at))
+        if await is_open(db, settings.config) and not await accounts.claim_is_live(db, _digest(code)):
+            code = new_code(3)
+            await db.write(accounts.offer_claim(_digest(code), time.time() + CODE_SECONDS))
             log.warning("This bot has no admin. To become it, send it this within an hour: !claim %s", code)
         await asyncio.sleep(LOOK_SECONDS)
 

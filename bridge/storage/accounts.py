@@ -95,6 +95,10 @@ def offer_claim(digest: str, expires_at: float) -> Statement:
     return insert("claim_codes", digest=digest, expires_at=expires_at)
 
 
+async def claim_is_live(db: Database, digest: str) -> bool:
+    return bool(await db.read("SELECT 1 FROM claim_codes WHERE digest = ? AND expires_at > ?", digest, time.time()))
+
+
 async def spend_claim(db: Database, digest: str) -> bool:
     spend = Statement("DELETE FROM claim_codes WHERE digest = ? AND expires_at > ? RETURNING 1", (digest, time.time()))
     return bool((await db.write(spend))[0])
