@@ -12,6 +12,11 @@ from bridge.storage.inbox import State
 
 
 def tell(fate: Fate) -> Iterator[str]:
+    """Reasons quote providers and platforms, whose words must not steer the admin's terminal."""
+    return ("".join(c if c.isprintable() else "?" for c in line) for line in _lines(fate))
+
+
+def _lines(fate: Fate) -> Iterator[str]:
     for row in fate.messages:
         yield f"{_time(row['received_at'])}  {row['kind']} {row['event_id']} in {row['chat']}: {_arrival(row)}"
     if turn := fate.turn:

@@ -2,6 +2,7 @@
 
 import logging
 
+from bridge.agent.failures import ModelError
 from bridge.agent.messages import BYTES_PER_TOKEN, Message, clip, estimate_tokens, exchanges
 from bridge.agent.models import Caller, Models
 from bridge.agent.progress import Progress
@@ -23,25 +24,25 @@ PASSING = (Failure.UNAVAILABLE, Failure.RATE_LIMITED, Failure.CREDENTIALS)
 async def compact(
     models: Models, caller: Caller, history: list[Message], keep_tokens: int
 ) -> tuple[int, Message] | None:
-    """How many leading messages to drop and the summary that stands in for them, or None if nothing is gained."""
+    """How many leading messages to drop and the summary that stands in for them, or None if nothing is gained.
+
+    Raises `ModelError` while the model is out of reach, which is no reason to forget anything.
+    """
     groups, kept = exchanges(history), 0
     while groups and (kept := kept + estimate_tokens(groups[-1])) <= keep_tokens:
         groups.pop()
     old = [message for group in groups for message in group]
     if not old or (len(old) == 1 and (old[0]["content"] or "").startswith(HEADING)):
         return None
-    if not (text := await _summarise(models, caller, old)):
-        return None
-    summary: Message = {"role": "user", "content": HEADING + text}
+    summary: Message = {"role": "user", "content": HEADING + await _summarise(models, caller, old)}
     return (len(old), summary) if estimate_tokens([summary]) < estimate_tokens(old) else None
 
 
-async def _summarise(models: Models, caller: Caller, old: list[Message]) -> str | None:
+async def _summarise(models: Models, caller: Caller, old: list[Message]) -> str:
     """Folds the text in, piece by piece. An overflow halves the piece, since the window may be smaller than set."""
     piece = models.first(caller.model).context_tokens * BYTES_PER_TOKEN * 3 // 4
     rest, summary = "\n".join(map(_line, old)), ""
     while rest:
-        piece = min(piece, len(rest))
         text = f"{HEADING}{summary}\n\n{rest[:piece]}" if summary else rest[:piece]
         outcome = await Run(models, caller, INSTRUCTIONS, Progress([{"role": "user", "content": text}])).execute()
         if outcome.ending is Ending.ANSWERED:
@@ -50,12 +51,13 @@ async def _summarise(models: Models, caller: Caller, old: list[Message]) -> str 
                 strip_reasoning(outcome.answer).strip(), min(LONGEST_SUMMARY, max(piece // 2, SMALLEST_PIECE))
             )
         elif outcome.failure is Failure.OVERFLOW and piece > SMALLEST_PIECE:
-            piece //= 2
+            piece = min(piece, len(rest) + len(summary)) // 2
+        elif outcome.failure in PASSING or outcome.ending is Ending.TIMED_OUT:
+            raise ModelError(outcome.failure or Failure.UNAVAILABLE, "no summary", timed_out=not outcome.failure)
         else:
             log.warning("Could not summarise the conversation: %s", outcome.failure or outcome.ending)
             # If the model will never do it, the latest lines stand in, or the history could not shrink at all.
-            for_good = outcome.ending is not Ending.TIMED_OUT and outcome.failure not in PASSING
-            return f"{summary}\n…{rest[-SMALLEST_PIECE:]}" if for_good else None
+            return f"{summary}\n…{rest[-SMALLEST_PIECE:]}"
     return summary
 
 

@@ -19,6 +19,8 @@ from turnreply import Failure
 DEFAULT_CONTEXT_TOKENS = 64_000
 LONGEST_LINE = 8 * MOST_CHARACTERS
 USAGE_WAIT = 2  # seconds from the finish reason to the usage figures
+CLOSE_WAIT = 0.05  # from the last event to the end of the body, without which the connection cannot be used again
+PROBLEM_BYTES = 4096
 
 
 @dataclass
@@ -55,8 +57,7 @@ class Endpoint:
         try:
             async with asyncio.timeout(limits.first_token_seconds) as patience, await self._post(http, data) as answer:
                 if answer.status != 200:
-                    problem = (await answer.content.read(4096)).decode(errors="replace")
-                    raise refusal(answer.status, problem, answer.headers.get("Retry-After", ""))
+                    raise refusal(answer.status, await _problem(answer), answer.headers.get("Retry-After", ""))
                 await _read(answer, into, patience, limits.stall_seconds)
         except (aiohttp.ClientError, OSError) as error:
             if not into.finish:
@@ -74,6 +75,14 @@ class Endpoint:
             return await http.post(data=data, **self._request)
 
 
+async def _problem(answer: aiohttp.ClientResponse) -> str:
+    try:
+        body = await answer.content.readexactly(PROBLEM_BYTES)
+    except asyncio.IncompleteReadError as short:
+        body = short.partial
+    return body.decode(errors="replace")
+
+
 async def _read(answer: aiohttp.ClientResponse, into: Response, patience: asyncio.Timeout, stall: float) -> None:
     loop = asyncio.get_running_loop()
     rest = bytearray()
@@ -85,16 +94,17 @@ async def _read(answer: aiohttp.ClientResponse, into: Response, patience: asynci
             continue
         *lines, last = bytes(rest).split(b"\n")
         rest[:] = last
-        before = into.size
+        before, finished = into.size, into.finish
         if into.add_lines(lines):
+            if into.finish and not answer.content.is_eof():
+                patience.reschedule(loop.time() + CLOSE_WAIT)
+                await answer.content.readany()
             return
         if into.size > MOST_CHARACTERS:
             into.finish = "length"
             return
-        if into.finish:
-            patience.reschedule(loop.time() + USAGE_WAIT)
-        elif into.size > before:  # keep-alive comments are no progress
-            patience.reschedule(loop.time() + stall)
+        if into.size > before or into.finish != finished:  # keep-alive comments are no progress
+            patience.reschedule(loop.time() + (USAGE_WAIT if into.finish else stall))
             into.on_change()
     if rest.startswith(b"{"):  # a server that does not stream
         into.add_json(bytes(rest))

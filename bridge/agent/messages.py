@@ -82,10 +82,14 @@ def repaired(messages: Iterable[Message]) -> Iterator[Message]:
             continue
         if waiting:
             yield from (result(call_id, NOT_RUN) for call_id in waiting)
-        waiting = [call["id"] for call in message.get("tool_calls", ())]
+        waiting = [call["id"] for call in message.get("tool_calls", ())] if message["role"] == "assistant" else []
         if waiting or message["role"] != "assistant" or (message["content"] or "").strip():
             yield message
     yield from (result(call_id, NOT_RUN) for call_id in waiting)
+
+
+def without_calls(messages: Iterable[Message]) -> list[Message]:
+    return [message for message in messages if message["role"] != "tool" and "tool_calls" not in message]
 
 
 def clip(text: str, most: int) -> str:

@@ -22,6 +22,7 @@ from turnreply import Failure
 log = logging.getLogger(__name__)
 
 COOL_OFF = 60
+LONGEST_COOL_OFF = 3600
 
 MakeBody = Callable[[Endpoint], Awaitable[dict[str, Any]]]
 
@@ -63,7 +64,9 @@ class Models:
                     if error.failure in (Failure.OVERFLOW, Failure.FILTERED):
                         raise
                     if error.failure is not Failure.REJECTED:
-                        endpoint.cooling_until = time.monotonic() + max(COOL_OFF, error.after or 0)
+                        endpoint.cooling_until = time.monotonic() + min(
+                            max(COOL_OFF, error.after or 0), LONGEST_COOL_OFF
+                        )
                     if not error.passing:
                         left.remove(endpoint)
                     errors.append(error)

@@ -43,16 +43,20 @@ class Progress:
     def names(self, call_ids: list[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(call["function"]["name"] for call in self.calls if call["id"] in call_ids))
 
-    def earlier_twins(self, call: ToolCall) -> list[ToolCall]:
-        """Earlier calls of the same tool with the same arguments."""
-        calls = self.calls
-        return [other for other in calls[: calls.index(call)] if _signature(other) == _signature(call)]
+    def repeats(self) -> dict[str, int]:
+        """For each call's id, how often the same call came before it. A new side effect starts the count again."""
+        seen, counts, before = set[tuple[str, str]](), Counter[tuple[str, str]](), {}
+        for call in self.calls:
+            if (key := signature(call)) not in seen and call["id"] in self.started:
+                counts.clear()
+            seen.add(key)
+            before[call["id"]] = counts[key]
+            counts[key] += 1
+        return before
 
-    def most_repeats(self) -> int:
-        """The most rounds that any one call has appeared in."""
-        counts = Counter(key for message in self.rounds for key in set(map(_signature, message["tool_calls"])))
-        return max(counts.values(), default=0)
+    def repeats_unknown(self, call: ToolCall) -> bool:
+        return any(signature(other) == signature(call) for other in self.calls if other["id"] in self.unknown)
 
 
-def _signature(call: ToolCall) -> tuple[str, str]:
+def signature(call: ToolCall) -> tuple[str, str]:
     return call["function"]["name"], json.dumps(json.loads(call["function"]["arguments"]), sort_keys=True)

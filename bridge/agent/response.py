@@ -13,6 +13,7 @@ from turnreply import Failure
 
 MOST_CHARACTERS = 2_000_000
 MOST_CALLS = 64
+DONE = b"[DONE]"
 
 
 class Response:
@@ -37,10 +38,12 @@ class Response:
 
     @property
     def calls(self) -> list[ToolCall]:
-        for call in self._calls:
-            function = call["function"]
-            function["name"], function["arguments"] = _whole(function["name"]), _whole(function["arguments"])
-        return self._calls
+        """Copies, since the other half of a surrogate pair may still be on its way."""
+        calls = [call.copy() for call in self._calls]
+        for call in calls:
+            name, arguments = call["function"]["name"], call["function"]["arguments"]
+            call["id"], call["function"] = _whole(call["id"]), {"name": _whole(name), "arguments": _whole(arguments)}
+        return calls
 
     @property
     def has_calls(self) -> bool:
@@ -55,9 +58,9 @@ class Response:
 
     def add_lines(self, lines: list[bytes]) -> bool:
         """Take whole lines of a server-sent stream. Returns whether it has said that it is done."""
-        payloads = [line[5:] for line in lines if line.startswith(b"data:") and len(line) > 7]
-        done = bool(payloads) and payloads[-1].strip() == b"[DONE]"
-        self.add_json(b",".join(payloads[:-1] if done else payloads))
+        payloads = [payload for line in lines if line.startswith(b"data:") and (payload := line[5:].strip())]
+        done = DONE in payloads
+        self.add_json(b",".join(payloads[: payloads.index(DONE)] if done else payloads))
         return done
 
     def add_json(self, events: bytes) -> None:
@@ -70,13 +73,14 @@ class Response:
 
     def _add(self, event: dict[str, Any]) -> None:
         if error := event.get("error"):
-            code = error.get("code") if isinstance(error, dict) else None
-            raise refusal(code if isinstance(code, int) else 200, str(error))
+            raise _refusal_in_stream(error)
         if usage := event.get("usage"):
             self.usage = dict(usage)
         if not (choices := event.get("choices")):
             return
         choice = choices[0]
+        if error := choice.get("error"):
+            raise _refusal_in_stream(error)
         delta = choice.get("delta") or choice.get("message") or {}
         if text := delta.get("content") or delta.get("refusal"):
             if not isinstance(text, str):
@@ -89,26 +93,39 @@ class Response:
             self.size += len(thought)
         for fragment in delta.get("tool_calls") or ():
             self._add_fragment(fragment)
-        self.finish = choice.get("finish_reason") or self.finish
+        if finish := choice.get("finish_reason"):
+            self.finish = _whole(finish[:40])
 
     def _add_fragment(self, fragment: dict[str, Any]) -> None:
         call, call_id = self._call_at.get(fragment.get("index")), str(fragment.get("id") or "")
         function = fragment.get("function") or {}
+        arguments = function.get("arguments") or ""
+        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
         # Some servers give every call the same index, or none.
-        if call is None or (function.get("name") and call["id"] and call_id not in ("", call["id"])):
+        if call is None or (function.get("name") and _is_another(call, call_id, arguments)):
             if len(self._calls) == MOST_CALLS:
                 raise ModelError(Failure.REJECTED, f"more than {MOST_CALLS} tool calls in one response")
             call = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
             self._call_at[fragment.get("index")] = call
             self._calls.append(call)
-        arguments = function.get("arguments") or ""
-        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
         call["id"] = call["id"] or call_id
         call["function"]["name"] = call["function"]["name"] or str(function.get("name") or "")
         call["function"]["arguments"] += arguments
         if "extra_content" in fragment:
             call["extra_content"] = fragment["extra_content"]
         self.size += len(arguments) + 1
+
+
+def _is_another(call: ToolCall, call_id: str, arguments: str) -> bool:
+    """Whether a fragment that names a tool opens a new call. Some servers repeat the name in every fragment."""
+    if call["id"]:
+        return call_id not in ("", call["id"])
+    return call["function"]["arguments"].endswith("}") and arguments.startswith("{")
+
+
+def _refusal_in_stream(error: Any) -> ModelError:
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    return refusal(int(code) if code.isdecimal() else 200, str(error))
 
 
 def _parse(source: bytes) -> Any:

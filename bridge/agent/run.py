@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 import time
 from typing import Any
 
@@ -10,7 +11,7 @@ from bridge.agent.endpoint import Endpoint
 from bridge.agent.failures import ModelError
 from bridge.agent.messages import Message, ToolCall, clip, result
 from bridge.agent.models import Caller, Models
-from bridge.agent.progress import Progress
+from bridge.agent.progress import Progress, signature
 from bridge.agent.request import Wire, to_wire
 from bridge.agent.response import Response
 from bridge.agent.tools import FixedTools, Tool, ToolError, ToolInterrupted, Toolset
@@ -26,6 +27,7 @@ UNKNOWN = "Outcome unknown: this call was interrupted and may or may not have ta
 DENIED = "The person did not allow this call, so it was not run. Do not try it again."
 INVALID = "__not_a_json_object__"
 IDENTICAL_CALLS = 2  # one more gets the loop guard's note, and one more after that ends the run
+NOT_IN_NAME = re.compile(r"[^\w-]", re.ASCII)  # providers refuse a history that has such a name
 RESULT_CHARACTERS = 16_000
 ROUND_CHARACTERS = 48_000
 
@@ -74,21 +76,23 @@ class Run:
                 await self.ask()
             except ModelError as error:
                 return self.outcome(*((Ending.TIMED_OUT,) if error.timed_out else (Ending.FAILED, error.failure)))
-            progress.partial_tool_use = None
+            finally:
+                progress.partial_tool_use = self.response.partial_tool_use
             if self.response.finish == "content_filter":
                 return self.outcome(Ending.FAILED, Failure.FILTERED)
             if self.response.has_calls and self.response.finish != "length":
                 self._open_round()
                 if len(progress.rounds) > self.rounds:
                     return self.outcome(Ending.OUT_OF_ROUNDS)
-                if progress.most_repeats() > IDENTICAL_CALLS + 1:
+                if self._ignores_guard():
                     return self.outcome(Ending.LOOP_GUARD)
                 if not await self._answer_calls():
                     return self.outcome(Ending.FAILED, Failure.UNAPPROVED)
             elif has_real_text(self.response.text):
                 return self.outcome(Ending.ANSWERED)
             elif nudged:
-                return self.outcome(Ending.LOOP_GUARD if progress.most_repeats() > IDENTICAL_CALLS else Ending.EMPTY)
+                guarded = any(message["content"] == LOOP_GUARD_NOTE for message in progress.messages)
+                return self.outcome(Ending.LOOP_GUARD if guarded else Ending.EMPTY)
             else:
                 nudged = True
                 progress.messages.append({"role": "user", "content": NUDGE, "internal": True})
@@ -104,11 +108,11 @@ class Run:
             ending,
             failure,
             answer=text if self.response.finish else strip_reasoning(text, partial=True),
-            asides=self.asides,
+            asides=tuple(aside for aside in self.asides if aside.strip() != text.strip()),
             cut=self.response.finish == "length",
             tools_done=progress.names(progress.succeeded),
             tools_unknown=progress.names(progress.unknown),
-            remarks=tuple(progress.remarks),
+            remarks=tuple(dict.fromkeys(progress.remarks)),
         )
 
     @property
@@ -123,6 +127,12 @@ class Run:
                 body["tool_choice"] = "none"
         return body
 
+    def _ignores_guard(self) -> bool:
+        """Whether the latest round repeats a call that got the loop guard's note in an earlier one."""
+        repeats = self.progress.repeats()
+        firsts = {signature(call): call["id"] for call in reversed(self.progress.rounds[-1]["tool_calls"])}
+        return any(repeats[call_id] > IDENTICAL_CALLS for call_id in firsts.values())
+
     def _announce_resume(self) -> None:
         messages, partial = self.progress.messages, self.progress.partial_tool_use
         if partial or messages[-1]["role"] != "user":
@@ -135,7 +145,7 @@ class Run:
             if not call["id"] or call["id"] in used:
                 call["id"] = f"call_{new_id()}"
             used.add(call["id"])
-            call["function"]["name"] = call["function"]["name"] or "unnamed"
+            call["function"]["name"] = NOT_IN_NAME.sub("_", call["function"]["name"][:64]) or "unnamed"
             call["function"]["arguments"] = _as_json_object(call["function"]["arguments"])
         text = self.response.text
         aside = strip_reasoning(text) if has_real_text(text) else ""
@@ -143,6 +153,7 @@ class Run:
         if self.response.reasoning:  # providers that send this field refuse the next round without it
             message["reasoning_content"] = storable("".join(self.response.reasoning))
         self.progress.messages.append(message)
+        self.progress.partial_tool_use = None
         self.response.clear()
 
     async def _answer_calls(self) -> bool:
@@ -150,7 +161,8 @@ class Run:
         if not (calls := self.progress.open_calls):
             return True
         await self.checkpoint()
-        tools = await asyncio.gather(*map(self._tool_for, calls))
+        repeats = self.progress.repeats()
+        tools = await asyncio.gather(*(self._tool_for(call, repeats[call["id"]]) for call in calls))
         guarded = [
             call for call, tool in zip(calls, tools, strict=True) if isinstance(tool, Tool) and tool.needs_approval
         ]
@@ -169,15 +181,14 @@ class Run:
                 group.create_task(answer(call, tool))
         return True
 
-    async def _tool_for(self, call: ToolCall) -> Tool | str:
+    async def _tool_for(self, call: ToolCall, repeats: int) -> Tool | str:
         """The tool to run, or the result to give in its place."""
         progress, name = self.progress, call["function"]["name"]
-        twins = progress.earlier_twins(call)
         if call["id"] in progress.started:
             return self._give_up_on(call)
-        if any(twin["id"] in progress.unknown for twin in twins):
+        if progress.repeats_unknown(call):
             return UNKNOWN
-        if len(twins) >= IDENTICAL_CALLS:
+        if repeats >= IDENTICAL_CALLS:
             return LOOP_GUARD_NOTE
         if INVALID in json.loads(call["function"]["arguments"]):
             return "Error: the arguments must be one JSON object."
@@ -209,7 +220,7 @@ class Run:
             log.exception("A tool failed")
             return "Error: the tool failed."
         finally:
-            self.caller.note("tool", call["function"]["name"][:80], began, verdict)
+            self.caller.note("tool", call["function"]["name"], began, verdict)
 
     async def _call(self, tool: Tool, call: ToolCall) -> str:
         if not tool.read_only:
@@ -218,8 +229,10 @@ class Run:
         try:
             async with asyncio.timeout(tool.seconds or self.tool_seconds):
                 text = await tool.run(json.loads(call["function"]["arguments"]))
-        except (TimeoutError, ToolInterrupted) as error:
-            raise (ToolError if tool.read_only else ToolInterrupted)(str(error) or "the tool took too long") from None
+        except (TimeoutError, ToolInterrupted, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():  # else only the tool's own work was cancelled
+                raise asyncio.CancelledError from None
+            raise (ToolError if tool.read_only else ToolInterrupted)(str(error) or "the tool did not finish") from None
         self.progress.succeeded.append(call["id"])
         return text
 

@@ -2,22 +2,20 @@
 
 import asyncio
 import contextlib
-import os
 import sqlite3
-import tempfile
 import time
 from argparse import Namespace
+from collections import Counter
 from pathlib import Path
 
 from bridge.config.settings import Settings
 from bridge.errors import AdminError
 from bridge.ids import new_id
 from bridge.storage import inbox, snapshot_files
-from bridge.storage.database import Database
+from bridge.storage.database import Database, EngineRunning
 from bridge.storage.opening import open_database
-from bridge.storage.snapshot_files import FileSnapshots
+from bridge.storage.snapshot_files import FileSnapshots, written_whole
 from bridge.storage.snapshots import DamagedSnapshot, DatabaseSnapshots, Snapshot
-from bridge.storage.sqlite import EngineRunning
 from channels.messages import Chat, Incoming, Sender
 
 ENGINE_WAIT = 30
@@ -29,13 +27,8 @@ async def backup(settings: Settings, arguments: Namespace) -> None:
         raise AdminError(f"{target} exists already. Name a new file.")
     try:
         async with open_database(settings.config.storage) as db:
-            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-                copy = Path(folder, "copy")
-                await db.backup(copy)
-                copy.chmod(0o600)
-                with copy.open("r+b") as file:
-                    os.fsync(file.fileno())
-                copy.replace(target)
+            with written_whole(target) as draft:
+                await db.backup(draft)
     except (OSError, sqlite3.Error) as error:
         raise AdminError(f"Cannot write {target}: {getattr(error, 'strerror', error)}") from None
     print(f"Saved {target}.")
@@ -69,6 +62,9 @@ async def _import(settings: Settings, source: Path, only: str | None) -> None:
     read = [snapshot_files.read(path) for path in (sorted(source.glob("*.json")) if source.is_dir() else [source])]
     if not (chosen := [saved for saved in read if only in (None, saved.conversation_id)]):
         raise AdminError(f"{source} holds no snapshot{f' of {only}' if only else ''}.")
+    conversation, copies = Counter(saved.conversation_id for saved in chosen).most_common(1)[0]
+    if copies > 1:
+        raise AdminError(f"{source} holds {copies} snapshots of {conversation}. Keep one, or name its file.")
     try:
         async with open_database(settings.config.storage, as_engine=True) as db:
             await asyncio.gather(*map(DatabaseSnapshots(db).save, chosen))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bridge.agent.messages import exchanges
 from bridge.commands.registry import Call, Command
-from bridge.storage import inbox, transcript
+from bridge.storage import inbox, retries, transcript
 from bridge.storage.inbox import State
 
 
@@ -33,22 +33,22 @@ async def retry(call: Call) -> str | None:
     conversation, person, command = call.conversation, call.request.person, call.request.event
     if any(turn.person == person for turn in conversation.live):
         return call.say("retry_busy")
-    rows = await transcript.since_marker(call.db, conversation.id)
-    last = next((row["turn_id"] for row in reversed(rows) if row["person"] == person), None)
+    last = await retries.last_turn(call.db, conversation.id, person)
     asked = [request for request in await inbox.of_turn(call.db, last) if not request.overheard] if last else []
-    if not asked:
+    if not (last and asked):
         return call.say("nothing_to_retry")
     for request in asked:
-        event = replace(request.event, chat=command.chat, sender=command.sender, may_continue=False)
+        event = replace(
+            request.event, chat=command.chat, private=command.private, sender=command.sender, may_continue=False
+        )
         arrival = inbox.Arrival(event, "", f"retry {call.request.id}")
         call.changes.append(inbox.add(arrival, State.WAITING, conversation.id, person, admin=call.admin))
     # An exchange that ran tools stays, so that the model knows what has already been done.
-    kept = [
-        group
-        for group in exchanges(conversation.memory.messages)
-        if group[0].get("turn") != last or any("tool_calls" in message for message in group)
-    ]
-    call.changes.append(conversation.memory.rewrite([message for group in kept for message in group]))
+    memory = conversation.memory
+    if not any(
+        "tool_calls" in m for group in exchanges(memory.messages) if group[0].get("turn") == last for m in group
+    ):
+        call.changes.append(memory.rewrite(memory.without(last)))
     conversation.look_again()
     return None
 

@@ -1,9 +1,11 @@
 """Snapshots as one JSON file for each conversation, for export and import."""
 
+import contextlib
 import hashlib
 import os
 import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -11,6 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 from bridge.storage.snapshots import DamagedSnapshot, Snapshot
 
 _SNAPSHOT = TypeAdapter(Snapshot)
+MOST_TURNS = 10**9
+LONGEST_ID = 500
 
 
 class FileSnapshots:
@@ -19,11 +23,8 @@ class FileSnapshots:
 
     async def save(self, snapshot: Snapshot) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=self._folder, suffix=".tmp", delete=False) as file:
-            file.write(encode(snapshot))
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, self._path(snapshot.conversation_id))
+        with written_whole(self._path(snapshot.conversation_id)) as draft:
+            draft.write_bytes(encode(snapshot))
 
     async def load(self, conversation_id: str) -> Snapshot | None:
         path = self._path(conversation_id)
@@ -38,6 +39,17 @@ class FileSnapshots:
         return self._folder / f"{re.sub('[^A-Za-z0-9]', '_', conversation_id)[:80]}-{digest}.json"
 
 
+@contextlib.contextmanager
+def written_whole(target: Path) -> Iterator[Path]:
+    """A path to write to. The file becomes `target`, private to its owner, only once it is all on disk."""
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        yield (draft := Path(folder, "draft"))
+        draft.chmod(0o600)
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
 def encode(snapshot: Snapshot) -> bytes:
     return _SNAPSHOT.dump_json(snapshot, indent=1, exclude=None if snapshot.partial_tool_use else {"partial_tool_use"})
 
@@ -48,9 +60,17 @@ def decode(text: str) -> Snapshot:
 
 def read(path: Path) -> Snapshot:
     try:
-        return decode(path.read_text("utf-8-sig"))
+        snapshot = decode(path.read_text("utf-8-sig"))
     except UnicodeError:
         raise DamagedSnapshot(f"{path} is not UTF-8 text") from None
     except ValidationError as error:
         problem = error.errors()[0]
         raise DamagedSnapshot(f"{path}: {'.'.join(map(str, problem['loc']))} {problem['msg']}") from None
+    # What the database could not store would block the conversation that it is queued for.
+    if not (0 < len(snapshot.conversation_id) <= LONGEST_ID and snapshot.conversation_id.isprintable()):
+        raise DamagedSnapshot(f"{path}: conversation_id should be 1 to {LONGEST_ID} printable characters")
+    if not 0 <= snapshot.turn_index <= MOST_TURNS:
+        raise DamagedSnapshot(f"{path}: turn_index should be from 0 to {MOST_TURNS}")
+    if not 1970 <= snapshot.saved_at.year < 3000:
+        raise DamagedSnapshot(f"{path}: saved_at should be in the years 1970 to 2999")
+    return snapshot

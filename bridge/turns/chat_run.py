@@ -6,7 +6,7 @@ import logging
 from bridge.agent.compaction import compact
 from bridge.agent.endpoint import Endpoint
 from bridge.agent.failures import ModelError
-from bridge.agent.messages import ToolCall, clip, estimate_tokens
+from bridge.agent.messages import ToolCall, clip, estimate_tokens, without_calls
 from bridge.agent.request import Wire, shown_images, to_wire
 from bridge.agent.run import Run
 from bridge.delivery.preview import Preview
@@ -35,10 +35,12 @@ class ChatRun(Run):
         self._approvals = Approvals(services.db, services.settings, services.courier)
         self._images: set[str] = set()  # those in the latest request
         self._blind = False
+        self._plain = False  # the history goes without its tool calls
         preview.text = self._text_so_far
 
     async def context(self, endpoint: Endpoint) -> Wire:
-        messages = [*self._turn.memory.messages, *self.progress.messages]
+        history = self._turn.memory.messages
+        messages = [*(without_calls(history) if self._plain else history), *self.progress.messages]
         self._images = shown_images(messages) if endpoint.model.vision and not self._blind else set()
         return await to_wire(self.system, messages, functools.partial(files.load, self._db), self._images)
 
@@ -55,24 +57,26 @@ class ChatRun(Run):
 
     def changed(self) -> None:
         self._preview.changed()
-        if self.response.has_calls:
-            first = self.progress.partial_tool_use is None
+        if self.response.has_calls and not (self.progress.partial_tool_use or self.response.finish):
             self.progress.partial_tool_use = self.response.partial_tool_use
-            if first:
-                self._db.write(self._turn.checkpoint())
+            self._db.write(self._turn.checkpoint())
 
     async def ask(self) -> None:
         window = self.models.first(self.caller.model).context_tokens
-        history = estimate_tokens(self._turn.memory.messages)
+        memory = self._turn.memory
+        history = estimate_tokens(memory.messages)
         fixed = estimate_tokens([{"role": "system", "content": self.system}, *self.progress.messages])
         if history + fixed > COMPACT_AT * window and history > 1.5 * KEEP * window:
             await self._compact(int(KEEP * window))
         while True:
             try:
-                return await super().ask()
+                await super().ask()
+                break
             except ModelError as error:
                 if error.failure is Failure.REJECTED and self._images:
                     self._go_blind()
+                elif error.failure is Failure.REJECTED and not self._plain and self._remembers_calls():
+                    self._plain = True  # one provider may refuse another's calls, and would on every later turn
                 elif error.failure is not Failure.OVERFLOW:
                     raise
                 elif not await self._shrink():
@@ -82,6 +86,12 @@ class ChatRun(Run):
                         self.caller.model,
                     )
                     raise
+        if self._plain:
+            self._plain = False
+            await self._db.write(memory.rewrite(without_calls(memory.messages)))
+
+    def _remembers_calls(self) -> bool:
+        return any("tool_calls" in message for message in self._turn.memory.messages)
 
     def _go_blind(self) -> None:
         self._blind = True
@@ -118,7 +128,7 @@ class ChatRun(Run):
         text = strip_reasoning(self.response.text, partial=True)
         parts = [*self.progress.remarks, *self.asides, *([text] if has_real_text(text) else [])]
         if calls := self.progress.open_calls:
-            names = ", ".join(dict.fromkeys(escape(call["function"]["name"][:64]) for call in calls))
+            names = ", ".join(dict.fromkeys(escape(call["function"]["name"]) for call in calls))
             parts.append(self._say("using_tools", tools=names))
         return "\n\n".join(parts)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bridge.agent.messages import Message, clip, repaired
@@ -11,7 +12,7 @@ from bridge.storage import files, outbox, transcript, turns
 from bridge.storage.database import Statement
 from bridge.turns.approvals import withdraw_buttons
 from bridge.turns.prompt import opening_text
-from bridge.turns.services import Services
+from bridge.turns.services import FinishHook, Services
 from bridge.turns.turn import Turn
 from turnreply import Ending, Failure, Outcome, visible_reply
 
@@ -33,20 +34,34 @@ class Finisher:
         if turn.stopped:
             outcome = replace(outcome, ending=Ending.STOPPED, failure=None)
         await preview.close()
+        try:
+            await self._commit(turn, outcome, preview, self._services.on_finish)
+        except Exception:
+            # Running the turn again would pay for the model again, meet the same fault and show nothing.
+            log.exception("The turn's ending could not be stored, so a notice takes its place")
+            del turn.progress.messages[1:]
+            turn.progress.partial_tool_use = None
+            if not turn.stopped:
+                outcome = replace(outcome, ending=Ending.FAILED, failure=Failure.INTERNAL)
+            outcome = replace(outcome, answer="", asides=(), remarks=(), cut=False)
+            await self._commit(turn, outcome, preview, hooks=())
+        self._services.courier.wake(turn.record.chat)
+        log.info("Turn ended in %s: %s", turn.record.chat.key, outcome.failure or outcome.ending)
+
+    async def _commit(self, turn: Turn, outcome: Outcome, preview: Preview, hooks: Sequence[FinishHook]) -> None:
         if len(outcome.answer) + sum(map(len, outcome.asides)) > OFF_LOOP_AT:
             text, statements = await asyncio.to_thread(self._compose, turn, outcome, preview)
         else:
             text, statements = self._compose(turn, outcome, preview)
         statements += withdraw_buttons(turn)
-        statements += [statement for hook in self._services.on_finish for statement in hook(turn, outcome)]
+        statements += [statement for hook in hooks for statement in hook(turn, outcome)]
         if turn.live:
-            statements.append(turn.memory.join(_exchange(turn, outcome, text), turn.progress.partial_tool_use))
+            exchange = _exchange(turn, outcome, text)
+            statements.append(turn.memory.join(turn.id, exchange, turn.progress.partial_tool_use))
         ending = turns.finish(
             turn.id, ending=outcome.ending, failure=outcome.failure, stale=int(not turn.live), steps=turn.steps
         )
         await self._services.db.write(ending, *statements)
-        self._services.courier.wake(turn.record.chat)
-        log.info("Turn ended in %s: %s", turn.record.chat.key, outcome.failure or outcome.ending)
 
     def _compose(self, turn: Turn, outcome: Outcome, preview: Preview) -> tuple[str | None, list[Statement]]:
         chat, asked, profile = turn.record.chat, turn.asked, turn.profile

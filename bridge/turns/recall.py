@@ -37,8 +37,8 @@ def _as_messages(rows: Sequence[Row]) -> list[Message]:
     for row in rows:
         exchange = exchanges.setdefault(row["turn_id"], [])
         if row["role"] == "user":
-            exchange.append({"role": "user", "content": attributed(row["author"], row["text"])})
-            exchange[0]["turn"] = row["turn_id"]
+            said = [*(message["content"] or "" for message in exchange), attributed(row["author"], row["text"])]
+            exchange[:] = [{"role": "user", "content": "\n\n".join(said), "turn": row["turn_id"]}]
         elif exchange:
             exchange.append({"role": "assistant", "content": row["text"]})
     return [message for exchange in exchanges.values() for message in exchange]

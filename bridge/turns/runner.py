@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 
 from bridge.agent.messages import Message
 from bridge.delivery.preview import Preview
@@ -47,7 +48,8 @@ class Runner:
         if turn.stopped:
             return run.outcome(Ending.STOPPED)
         if turn.crashes >= GUILTY_AT:
-            return run.outcome(Ending.FAILED, Failure.CRASHED)
+            # Without the model's text, in case laying that out is what kills the process.
+            return replace(run.outcome(Ending.FAILED, Failure.CRASHED), asides=())
         if turn.age > EXPIRES_AFTER:
             return run.outcome(Ending.FAILED, Failure.EXPIRED)
         try:

@@ -13,6 +13,8 @@ from bridge.tools.toolbox import Toolbox
 from bridge.turns.turn import Turn
 from turnreply import Outcome
 
+FinishHook = Callable[[Turn, Outcome], Iterable[Statement]]
+
 
 @dataclass(frozen=True)
 class Services:
@@ -26,4 +28,4 @@ class Services:
     # Asked before a turn's work begins. A text ends the turn with that text and no model call.
     objections: list[Callable[[Turn], Awaitable[str | None]]] = field(default_factory=list)
     # Each gives statements to commit together with a turn's ending.
-    on_finish: list[Callable[[Turn, Outcome], Iterable[Statement]]] = field(default_factory=list)
+    on_finish: list[FinishHook] = field(default_factory=list)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from bridge.agent.messages import Message, PartialToolUse
+from bridge.agent.messages import Message, PartialToolUse, exchanges
 from bridge.agent.models import Caller
 from bridge.agent.progress import Progress
 from bridge.config.settings import Profile
@@ -36,9 +36,16 @@ class Memory:
     def rewrite(self, messages: list[Message]) -> Statement:
         return self.replace(Snapshot(self.snapshot.conversation_id, messages, self.snapshot.turn_index))
 
-    def join(self, exchange: Sequence[Message], partial: PartialToolUse | None) -> Statement:
+    def join(self, turn_id: str, exchange: Sequence[Message], partial: PartialToolUse | None) -> Statement:
+        """A turn that joins a second time, after a commit that failed, replaces its first exchange."""
         old = self.snapshot
-        return self.replace(Snapshot(old.conversation_id, [*old.messages, *exchange], old.turn_index + 1, partial))
+        messages, index = old.messages, old.turn_index + 1
+        if any(message.get("turn") == turn_id for message in messages):
+            messages, index = self.without(turn_id), old.turn_index
+        return self.replace(Snapshot(old.conversation_id, [*messages, *exchange], index, partial))
+
+    def without(self, turn_id: str) -> list[Message]:
+        return [message for group in exchanges(self.messages) if group[0].get("turn") != turn_id for message in group]
 
     def replace(self, snapshot: Snapshot) -> Statement:
         self.snapshot = snapshot
