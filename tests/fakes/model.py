@@ -52,6 +52,7 @@ class FakeModel:
         self.requests = []
         self.refused = []  # malformed requests; the fixture fails a test that leaves any
         self.in_flight = 0
+        self.connections = set()
         self.context_characters = 10**9
         self._call_ids = itertools.count(1)
 
@@ -80,6 +81,7 @@ class FakeModel:
     async def _complete(self, request):
         body = await request.json()
         self.requests.append(body)
+        self.connections.add(request.protocol)
         if problem := _malformed(body["messages"]):
             self.refused.append(problem)
             reply = fails(400, problem)

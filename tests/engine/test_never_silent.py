@@ -1,0 +1,130 @@
+"""Two people in a group do anything in any order to a real process. A plain model says what the chat must show."""
+
+import asyncio
+import contextlib
+import signal
+import tempfile
+from pathlib import Path
+
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from bridge.turns.quarantine import SUSPECT_AT
+from tests.engine.helpers import NO_RETRIES, Person
+from tests.engine.process import ForkedBot
+from tests.fakes.discord import FakeDiscord
+from tests.fakes.model import FakeModel, last_user_text, says
+from tests.waiting import until
+from turnreply import NOTICES
+
+people = st.sampled_from([1, 2])
+FAILURES = {"failed_unavailable": None, "failed_filtered": "content_filter", "empty": "stop"}  # by finish reason
+
+
+class NeverSilent(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.running, self.waiting = {}, {}  # person -> the last message of their turn, or of their queue
+        self.replies = {}  # message -> the response that the model is holding back
+        self.expected = []  # how each bubble starts
+        self.visible_endings = self.messages = self.crashes = 0
+        self.runner, self.stack = asyncio.Runner(), contextlib.AsyncExitStack()
+        self.run = self.runner.run
+        self.run(self._open())
+
+    async def _open(self):
+        folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
+        self.model = await self.stack.enter_async_context(FakeModel())
+        self.model.respond = self._hold
+        platform = await self.stack.enter_async_context(FakeDiscord())
+        self.bot = ForkedBot(folder, self.model, platform)
+        self.stack.push_async_callback(self.bot.end)
+        self.people = {number: Person(self.bot, platform, number, platform.group()) for number in (1, 2)}
+        admins = [platform.user_id(number) for number in self.people]
+        await self.bot.launch(limits=NO_RETRIES, discord={"admins": admins, "preview": False})
+
+    def _hold(self, body):
+        if "no visible text" in (text := last_user_text(body)):
+            return says("<think>still nothing</think>")
+        return self.replies.setdefault(text.split()[-1], says(asyncio.Event()))
+
+    def _release(self, person, parts, finish, shown):
+        reply = self.replies[self.running[person]]
+        reply.parts += parts
+        reply.finish = finish
+        reply.parts[0].set()
+        self.visible_endings += 1
+        self._ended([person], shown)
+
+    def _ended(self, ended, shown):
+        self.expected.append(shown)
+        for person in ended:
+            del self.running[person]
+            if person in self.waiting:
+                self.running[person] = self.waiting.pop(person)
+
+    def _busy(self, person):
+        return person if person in self.running else min(self.running)
+
+    @rule(person=people, count=st.integers(1, 2))
+    def message(self, person, count):
+        for _ in range(count):
+            self.messages += 1
+            text = f"m{self.messages}m"
+            (self.waiting if person in self.running else self.running)[person] = text
+            self.run(self.people[person].say(text))
+            self.the_chat_shows_each_ending_once()
+
+    @precondition(lambda self: self.running)
+    @rule(person=people)
+    def answer(self, person):
+        text = f"Answer to {self.running[self._busy(person)]}"
+        self._release(self._busy(person), [text], "stop", text)
+
+    @precondition(lambda self: self.running)
+    @rule(person=people, key=st.sampled_from(list(FAILURES)))
+    def fail(self, person, key):
+        self._release(self._busy(person), [" "], FAILURES[key], NOTICES[key]["en"][:25])
+
+    @rule(person=people, command=st.sampled_from(["/stop", "/stop all", "/new"]))
+    def stop_or_start_anew(self, person, command):
+        ended = [owner for owner in self.running if owner == person or command != "/stop"]
+        self.run(self.people[person].say(command))
+        self._ended(ended, "This is a new" if command == "/new" else "Stopped" if ended else "There is nothing")
+
+    @precondition(lambda self: self.running)
+    @rule(kill=st.booleans())
+    def restart(self, kill):
+        self.crashes += kill
+        self.run(self.bot.end(signal.SIGKILL if kill and self.crashes < SUSPECT_AT else signal.SIGTERM))
+        self.replies.clear()
+        self.run(self.bot.launch())
+
+    @invariant()
+    def the_chat_shows_each_ending_once(self):
+        def at_rest():
+            asked = self.replies.keys() >= set(self.running.values())
+            return asked and len(self.people[1].seen) >= len(self.expected)
+
+        self.run(until(at_rest))
+        seen = self.people[1].seen
+        assert [text[: len(start)] for text, start in zip(seen, self.expected, strict=True)] == self.expected
+        assert [role for role, _ in self.bot.transcript()].count("assistant") == self.visible_endings
+
+    def teardown(self):
+        try:
+            while self.running:
+                self.answer(1)
+                self.the_chat_shows_each_ending_once()
+            self.run(self.bot.settled(self.messages))
+            assert [role for role, _ in self.bot.transcript()].count("user") == self.messages
+            assert self.model.refused == []
+            assert "Traceback" not in self.bot.log
+        finally:
+            self.run(self.stack.aclose())
+            self.runner.close()
+
+
+TestNeverSilent = NeverSilent.TestCase
+TestNeverSilent.settings = settings(max_examples=15, stateful_step_count=25, phases=[Phase.generate])
