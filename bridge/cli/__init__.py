@@ -35,6 +35,12 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(handler=handler)
         return command
 
+    init = add("init", "init:init", "write a config, checking the model and each token as you type it")
+    for platform in ("telegram", "discord", "slack"):
+        init.add_argument(f"--{platform}-api-url", metavar="URL", help=f"another API server than {platform.title()}'s")
+    doctor = add("doctor", "doctor:doctor", "check the config and all that it names; safe while the bot runs")
+    for command in (init, doctor):
+        command.add_argument("--seconds", type=float, default=30, help="the time limit of each check (default: 30)")
     add("run", "serve:run", "run the bot; with no platform configured, chat in this terminal")
     add("chat", "serve:chat", "chat in this terminal")
     pair = add("pair", "pair:pair", "list the people who are waiting to be admitted, or admit or remove one")

@@ -1,19 +1,21 @@
-"""Runs a subcommand on the event loop, with the config loaded."""
+"""Runs a subcommand: a coroutine on the event loop with the config loaded, a plain function as it is."""
 
 import asyncio
+import inspect
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from typing import Any
 
 from bridge.config.loading import load_config
 from bridge.config.settings import Settings
 from bridge.logs import start_logging
 
-Handler = Callable[[Settings, Namespace], Coroutine[Any, Any, None]]
 
-
-def launch(handler: Handler, arguments: Namespace) -> None:
+def launch(handler: Callable[..., Any], arguments: Namespace) -> None:
+    if not inspect.iscoroutinefunction(handler):
+        handler(arguments)
+        return
     settings = Settings(load_config(arguments.config))
     start_logging(settings.config.log.level)
     if sys.platform == "win32":

@@ -9,11 +9,15 @@ import signal
 import sys
 import time
 from argparse import Namespace
+from pathlib import Path
 
 from bridge.app import DRAIN_SECONDS, open_app, platform_channels
+from bridge.config.loading import DEFAULT_PATH
+from bridge.config.reloading import Reloader
 from bridge.config.settings import Settings
 from bridge.logs import start_logging
 from bridge.storage.opening import Unreachable
+from bridge.workers import Bell
 from channels.backoff import Backoff
 from channels.contract import Channel
 from channels.terminal import TerminalChannel
@@ -23,25 +27,35 @@ log = logging.getLogger(__name__)
 DATABASE_WAIT = 20  # seconds, at the start; once it has been reached, the wait has no end
 
 
-async def run(settings: Settings, _: Namespace) -> None:
+async def run(settings: Settings, arguments: Namespace) -> None:
     for name, table in settings.config.platforms.items():
-        if not table.allow:
+        if not (table.allow or table.admins):
             log.warning("allow under [%s] is empty. Write to the bot, and this log will say which id to add.", name)
     web = settings.config.web
     # With a [web] table and no platform, the web page is the point, so the end of input does not end the bot.
     web_wanted = web.enabled and bool(web.model_fields_set)
     in_terminal = not settings.config.platforms
     with_web = web_wanted or not in_terminal or sys.stdin.isatty()
-    await _serve(settings, in_terminal=in_terminal, with_web=with_web, until_cancelled=web_wanted)
+    await _serve(settings, arguments.config, in_terminal=in_terminal, with_web=with_web, until_cancelled=web_wanted)
 
 
-async def chat(settings: Settings, _: Namespace) -> None:
-    await _serve(settings, in_terminal=True, with_web=False, until_cancelled=False)
+async def chat(settings: Settings, arguments: Namespace) -> None:
+    await _serve(settings, arguments.config, in_terminal=True, with_web=False, until_cancelled=False)
 
 
-async def _serve(settings: Settings, *, in_terminal: bool, with_web: bool, until_cancelled: bool) -> None:
-    if in_terminal and not until_cancelled and "level" not in settings.config.log.model_fields_set:
-        start_logging("warning")  # the log shares the screen with the chat
+async def _serve(
+    settings: Settings, file: Path | None, *, in_terminal: bool, with_web: bool, until_cancelled: bool
+) -> None:
+    def set_up_log() -> None:
+        table = settings.config.log
+        shares_screen = in_terminal and not until_cancelled and "level" not in table.model_fields_set
+        start_logging("warning" if shares_screen else table.level)
+
+    set_up_log()
+    hangup = Bell()
+    # To a chat at a terminal, SIGHUP means that the window has closed.
+    if sys.platform != "win32" and not (in_terminal and sys.stdin.isatty()):
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hangup.ring)
 
     def make_channels() -> list[Channel]:
         return [TerminalChannel()] if in_terminal else platform_channels(settings.config)
@@ -62,6 +76,7 @@ async def _serve(settings: Settings, *, in_terminal: bool, with_web: bool, until
                     settings, channels, with_web=with_web, shared=until_cancelled or not in_terminal
                 ) as app:
                     give_up_at = math.inf
+                    app.jobs.append(Reloader(app, file or DEFAULT_PATH, hangup, set_up_log).watch)
                     await app.run(0 if in_terminal else DRAIN_SECONDS, until_cancelled=until_cancelled)
                 return
             except Unreachable as error:

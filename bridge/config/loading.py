@@ -1,24 +1,29 @@
 """Reads the config file and the environment, and turns every fault into a message that names its place."""
 
+import functools
 import logging
 import os
 import re
 import stat
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from bridge import secrets
 from bridge.config.schema import PLATFORMS, Config
+from bridge.config.settings import wording_of
 from bridge.config.values import suggestion
 from bridge.errors import AdminError
 
 log = logging.getLogger(__name__)
 
 DEFAULT_PATH = Path("config.toml")
+MOST_CHARACTERS = 1_000_000
 SECRET_KEYS = {
     "model": ["api_key"],
     "voice": ["api_key"],
@@ -34,59 +39,121 @@ PLAIN_WORDS = {
     "model_type": "expected a table",
     "dict_type": "expected a table",
     "string_type": "expected text in quotes",
+    "path_type": "expected a path in quotes",
+    "int_type": "expected a whole number, without quotes",
+    "float_type": "expected a number, without quotes",
+    "bool_type": "expected true or false",
+    "bool_parsing": "expected true or false",
+    "missing": "this key is required",
 }
+LONG_WORD = re.compile(r"[\w:.+=-]{20,}", re.ASCII)
+# A token in the wrong place. The first kind is hidden everywhere; the second might be a name, so only in errors.
+CERTAIN_TOKEN = re.compile(r"(sk|xox[a-z]|xapp)-.+|\d+:[\w-]{30,}|[\w-]{23,}\.[\w-]{6}\.[\w-]{25,}")
+LIKELY_TOKEN = re.compile(r"\d[A-Za-z]|[a-z][A-Z]|[A-Za-z]{20}|^(sk|xox[a-z]|xapp)-")
 
 
-def load_config(path: Path | None) -> Config:
+def load_config(path: Path | None, *, make_private: bool = True) -> Config:
     """With no path, `config.toml` is read if it is there."""
     file = path or DEFAULT_PATH
-    tables = _read(file) if path or file.exists() else {}
-    tables.setdefault("storage", {})  # so that the default database lies beside the config
-    _add_environment(tables)
+    text = _read(file) if path or os.path.lexists(file) else ""
+    if text and make_private and is_exposed(file):
+        _make_private(file)
+    words = set(LONG_WORD.findall(text))
+    secrets.remember(filter(CERTAIN_TOKEN.fullmatch, words))
     try:
-        return Config.model_validate(tables, context={"folder": file.absolute().parent})
+        return validated(_parse(text), file.absolute().parent)
+    except AdminError as error:
+        message = str(error)
+    for word in sorted(filter(LIKELY_TOKEN.search, words), key=len, reverse=True):
+        message = message.replace(word, secrets.HIDDEN)
+    raise AdminError("\n".join(f"{file}: {line}" for line in message.splitlines()))
+
+
+def validated(tables: dict[str, Any], folder: Path) -> Config:
+    tables = {"storage": {}} | deepcopy(tables)  # so that the default database lies beside the config
+    sources = _add_environment(tables)
+    try:
+        config = Config.model_validate(tables, context={"folder": folder})
+        config.limits.require_prices(config.all_models)
+        wording_of(config)
     except ValidationError as error:
-        raise AdminError("\n".join(f"{file}: {_explain(problem)}" for problem in error.errors())) from None
+        raise AdminError("\n".join(_explain(problem, sources) for problem in error.errors())) from None
+    except ValueError as error:
+        raise AdminError(str(error)) from None
+    return config
 
 
-def _read(file: Path) -> dict[str, Any]:
+def variable_for(*place: str) -> str:
+    return re.sub(r"\W", "_", "_".join(["chatbridge", *place])).upper()
+
+
+def is_exposed(file: Path) -> bool:
+    mode = file.stat().st_mode
+    return os.name == "posix" and stat.S_ISREG(mode) and bool(mode & 0o077)
+
+
+def _read(file: Path) -> str:
     try:
-        tables = tomllib.loads(file.read_text("utf-8-sig"))
+        with file.open(encoding="utf-8-sig") as stream:
+            text = stream.read(MOST_CHARACTERS + 1)
     except OSError as error:
         raise AdminError(f"{file}: {error.strerror}") from None
     except UnicodeError:
         raise AdminError(f"{file}: this is not UTF-8 text; save it as UTF-8") from None
+    if len(text) > MOST_CHARACTERS:
+        raise AdminError(f"{file}: a config holds at most {MOST_CHARACTERS:,} characters; is this the right file?")
+    return text
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise AdminError(f"{file}: broken TOML: {error}{_key_at(file, error)}") from None
-    _make_private(file)
-    return tables
+        raise AdminError(f"broken TOML: {error}{_advice(text, str(error))}") from None
+    except (RecursionError, ValueError):
+        raise AdminError("broken TOML: a value is nested too deeply, or a number is too long") from None
 
 
-def _key_at(file: Path, error: tomllib.TOMLDecodeError) -> str:
-    lines = file.read_text("utf-8-sig").split("\n")
-    at = re.search(r"at line (\d+)", str(error))
-    key = re.match(r"\s*([a-z_]{1,24})\s*=", lines[int(at[1]) - 1 if at else -1])
-    return f", in the key {key[1]}. Text goes in straight quotes; a Windows path in single ones." if key else ""
+def _advice(text: str, error: str) -> str:
+    at = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2]
+    key = re.match(r"\s*([a-z_]{1,32})\s*[=:]", line)
+    if "overwrite" in error or "twice" in error:
+        advice = "Each key and each table may appear only once."
+    elif "\0" in line:
+        advice = "Save the file as UTF-8."
+    elif odd := next((character for character in line if not (character.isprintable() or character == "\t")), None):
+        advice = f"That line has an invisible character, U+{ord(odd):04X}; type it afresh."
+    else:
+        advice = (
+            'Write key = "text" with straight quotes, a Windows path in single ones, and true or false in lower case.'
+        )
+    return f"{f', in the key {key[1]}' if key else ''}. {advice}"
 
 
 def _make_private(file: Path) -> None:
-    status = file.stat()
-    if stat.S_ISREG(status.st_mode) and status.st_mode & 0o077:
-        try:
-            file.chmod(status.st_mode & 0o700)
-        except OSError as error:
-            log.warning("Other users can read %s, and it could not be made private: %s", file, error.strerror)
+    try:
+        file.chmod(file.stat().st_mode & 0o700)
+    except OSError as error:
+        _warn_once(f"Other users can read {file}, and it could not be made private: {error.strerror}")
 
 
-def _add_environment(tables: dict[str, Any]) -> None:
+@functools.cache
+def _warn_once(text: str) -> None:
+    log.warning("%s", text)
+
+
+def _add_environment(tables: dict[str, Any]) -> dict[str, str]:
+    """Returns the variable that each key came from."""
+    sources = {}
     for place, key in _secret_places(tables):
-        variable = re.sub(r"\W", "_", "_".join(["chatbridge", *place, key])).upper()
-        if value := os.environ.get(variable):
+        if value := os.environ.get(variable := variable_for(*place, key), "").strip():
             table = tables
             for name in place:
                 table = table.setdefault(name, {})
             if isinstance(table, dict):
-                table[key] = value
+                table[key], sources[".".join([*place, key])] = value, variable
+    return sources
 
 
 def _secret_places(tables: dict[str, Any]) -> Iterator[tuple[list[str], str]]:
@@ -97,27 +164,28 @@ def _secret_places(tables: dict[str, Any]) -> Iterator[tuple[list[str], str]]:
         yield from ((["models", name], "api_key") for name in models)
 
 
-def _explain(problem: ErrorDetails) -> str:
-    place = [str(part) for part in problem["loc"] if isinstance(part, str)]
+def _explain(problem: ErrorDetails, sources: Mapping[str, str]) -> str:
+    place = [part for part in problem["loc"] if isinstance(part, str)]
     message = PLAIN_WORDS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
         message = "unknown key" + _nearest_key(place)
-        if len(place[-1]) > 24:
-            place[-1] = "(a long name)"  # perhaps a token pasted in the wrong place
-    return f"{'.'.join(place)}: {message}" if place else message
+    elif place[:1] == ["notices"]:
+        del place[2:]  # pydantic names each branch of the union
+    if (key := ".".join(place)) in sources:
+        key += f" (from {sources[key]})"
+    return f"{key}: {message}" if key else message
 
 
 def _nearest_key(place: Sequence[str]) -> str:
     *parents, key = place
-    valid = _keys(parents)
     homes = [f"[{table}]" for table in Config.model_fields if key in _keys([table])]
-    return suggestion(key, valid) + (f" ({key} belongs under {' or '.join(homes)})" if homes else "")
+    return suggestion(key.lower(), _keys(parents)) + (f" ({key} belongs under {' or '.join(homes)})" if homes else "")
 
 
 def _keys(place: Sequence[str]) -> list[str]:
     kind: Any = Config
     for name in place:
         kind = get_args(kind)[1] if get_origin(kind) is dict else kind.model_fields[name].annotation
-        if type(None) in get_args(kind):
+        if type(None) in get_args(kind) or get_origin(kind) is list:
             kind = get_args(kind)[0]
     return list(kind.model_fields) if get_origin(kind) is None and issubclass(kind, BaseModel) else []

@@ -8,7 +8,6 @@ from importlib.resources import files
 
 from bridge import secrets
 from bridge.config.schema import DEFAULT, Config, Place
-from bridge.errors import AdminError
 from bridge.storage.chats import ChatRecord
 from turnreply import NOTICES, Wording
 
@@ -32,11 +31,7 @@ class Settings:
 
     def adopt(self, config: Config) -> None:
         secrets.remember(config.secrets())
-        try:
-            self.wording = Wording({**NOTICES, **_phrases()}, config.assistant.language, config.notices)
-        except ValueError as error:
-            raise AdminError(f"[notices]: {error}") from None
-        self.config = config
+        self.wording, self.config = wording_of(config), config
 
     def respond(self, record: ChatRecord) -> str:
         return next((place.respond for place in self._places(record) if place.respond), "addressed")
@@ -63,6 +58,13 @@ class Settings:
                 yield place
         if platform := self.config.platforms.get(chat.platform):
             yield platform
+
+
+def wording_of(config: Config) -> Wording:
+    try:
+        return Wording({**NOTICES, **_phrases()}, config.assistant.language, config.notices)
+    except ValueError as error:
+        raise ValueError(f"notices: {error}") from None
 
 
 @cache

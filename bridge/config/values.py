@@ -1,6 +1,8 @@
 """Kinds of value that the config's tables share. Their errors never repeat the value, which may be a secret."""
 
 import difflib
+import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,13 +28,22 @@ def _trimmed(value: Any) -> Any:
 
 
 def _id_as_text(value: Any) -> Any:
-    return str(value) if type(value) is int else value
+    """A name, or two ids in one pair of quotes, would match nobody, and so deny nobody."""
+    if type(value) not in (int, str) or not re.fullmatch(r"\*|[\w./-]+", text := str(value).strip(), re.ASCII):
+        raise ValueError('expected ids, each on its own, such as [123, "U012AB3CD"]; a name with @ or # is no id')
+    return text
 
 
 def _http_url(url: str) -> str:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+        parts.port  # noqa: B018 - reading it checks it
+    except ValueError:
+        raise ValueError("expected a URL with a valid host and port, such as http://localhost:11434/v1") from None
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("expected a URL that starts with http:// or https://")
+    if " " in url or not url.isprintable():
+        raise ValueError("expected the URL alone, with no spaces or invisible characters in it")
     if parts.username or parts.password:
         raise ValueError("expected a URL without a user name or password")
     return url.rstrip("/")
@@ -55,10 +66,10 @@ def _time_zone(name: str) -> str:
 
 def beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path.cwd()
-    return folder / path.expanduser()
+    return folder / os.path.expanduser(path)  # Path's own raises RuntimeError for an unknown user
 
 
-Id = Annotated[str, BeforeValidator(_id_as_text), Field(min_length=1)]
+Id = Annotated[str, BeforeValidator(_id_as_text)]
 Url = Annotated[str, AfterValidator(_http_url)]
 Secret = Annotated[SecretStr, BeforeValidator(_trimmed)]
 Key = Annotated[Secret, AfterValidator(_one_word)]

@@ -1,0 +1,106 @@
+"""`doctor`."""
+
+import asyncio
+import contextlib
+from argparse import Namespace
+from collections.abc import Awaitable, Iterator
+from pathlib import Path
+
+from bridge import secrets
+from bridge.checks import check_database, check_mcp, check_model, check_place, platform_checks, within
+from bridge.config.loading import DEFAULT_PATH, is_exposed, load_config
+from bridge.config.schema import DEFAULT, PLATFORMS, Config
+from bridge.errors import AdminError
+from bridge.logs import start_logging
+from channels.checks import Checks, Finding, failed, ok, warning
+from channels.messages import Chat
+
+EMBEDDED_SECONDS = 600  # it may have to be downloaded
+CHATS_AT_ONCE = 4  # on each platform, to stay within its rate limits
+
+Results = list[tuple[str, list[Finding]]]
+
+
+def doctor(arguments: Namespace) -> None:
+    try:
+        config = load_config(arguments.config, make_private=False)
+    except AdminError as error:
+        findings = [failed(line, "") for line in str(error).splitlines()]
+        show("config", findings)
+        raise AdminError("Mend the config, then run `chatbridge doctor` again for the other checks.") from None
+    secrets.remember(config.secrets())
+    start_logging("warning")
+    findings = list(_about_config(config, arguments.config or DEFAULT_PATH))
+    show("config", findings)
+    findings += asyncio.run(_examine(config, arguments.seconds))
+    if failures := sum(finding.is_failure for finding in findings):
+        raise AdminError(f"Failures: {failures}.")
+    print("Nothing failed.")
+
+
+def show(subject: str, findings: list[Finding]) -> None:
+    for finding in findings:
+        print(_safe(f"{'FAILED' if finding.is_failure else finding.level:8}{subject}: {finding.text}"), flush=True)
+        if finding.remedy:
+            print(_safe(f"{'':8}{finding.remedy}"), flush=True)
+
+
+def _safe(line: str) -> str:
+    """It may quote a server."""
+    return "".join(character if character.isprintable() else " " for character in secrets.redact(line))
+
+
+def _about_config(config: Config, file: Path) -> Iterator[Finding]:
+    if not file.exists():
+        yield warning(f"There is no {file} here, so the defaults apply.", "Run `chatbridge init`, or give --config.")
+    else:
+        yield ok(f"{file} is valid.")
+        if is_exposed(file):
+            yield warning("Other users can read it.", f"Run: chmod 600 {file}")
+    for key in config.chats:
+        if (platform := key.partition(":")[0]) in PLATFORMS and platform not in config.platforms:
+            yield warning(f"[chats] names {key}, but that platform is off.", f"Add [{platform}], or remove the chat.")
+
+
+async def _examine(config: Config, seconds: float) -> list[Finding]:
+    async def one(subject: str, check: Awaitable[list[Finding]], limit: float = seconds) -> Results:
+        return [(subject, await within(limit, check))]
+
+    findings = []
+    async with contextlib.AsyncExitStack() as stack:
+        # Importing the SDKs takes seconds, which must not count against any check.
+        platforms = {name: platform_checks(config, name) for name in config.platforms}
+        for checks in platforms.values():
+            stack.push_async_callback(checks.close)
+        work = [one("database", check_database(config.storage))]
+        for label, model in config.all_models.items():
+            limit = seconds if model.base_url else max(seconds, EMBEDDED_SECONDS)
+            work.append(one("model" if label == DEFAULT else f"models.{label}", check_model(config, label), limit))
+        work += [one(f"mcp.{name}", check_mcp(name, server)) for name, server in config.mcp.items()]
+        work += [_platform(name, checks, _named_places(config, name), seconds) for name, checks in platforms.items()]
+        for task in [asyncio.create_task(each) for each in work]:
+            for subject, found in await task:
+                show(subject, found)
+                findings += found
+    return findings
+
+
+def _named_places(config: Config, platform: str) -> list[Chat]:
+    places = [chat for chat in map(Chat.from_key, config.chats) if chat.platform == platform]
+    if platform == "telegram":  # only there does an id show whether it is a group's
+        groups = (name for name in sorted(config.platforms[platform].allow) if name.startswith("-"))
+        places += [Chat.from_key(f"{platform}:{name}") for name in groups]
+    return list(dict.fromkeys(places))
+
+
+async def _platform(name: str, checks: Checks, places: list[Chat], seconds: float) -> Results:
+    findings = await within(seconds, checks.check())
+    if findings[0].is_failure:  # without a working token, every chat would only say the same
+        return [(name, findings)]
+    room = asyncio.Semaphore(CHATS_AT_ONCE)
+
+    async def visit(place: Chat) -> tuple[str, list[Finding]]:
+        async with room:
+            return place.key, await within(seconds, check_place(checks, place))
+
+    return [(name, findings), *await asyncio.gather(*map(visit, places))]

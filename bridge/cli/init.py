@@ -1,0 +1,185 @@
+"""`init`. It waits for the keyboard outside the event loop, so that Ctrl-C works at once."""
+
+import asyncio
+import getpass
+import json
+import os
+import re
+import shlex
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any
+
+from bridge import secrets
+from bridge.checks import check_model, platform_checks, within
+from bridge.cli.doctor import show
+from bridge.config.loading import DEFAULT_PATH, validated, variable_for
+from bridge.config.schema import DEFAULT, PLATFORMS, Config
+from bridge.errors import AdminError
+from bridge.storage.snapshot_files import written_whole
+from channels.checks import Finding, failed
+from channels.slack.manifest import manifest
+
+Keys = dict[str, str]
+Check = Callable[[Config], Coroutine[Any, Any, list[Finding]]]
+
+GUIDES = {
+    "telegram": "Send /newbot to @BotFather (https://t.me/BotFather), and copy the token that it gives.",
+    "discord": "At https://discord.com/developers/applications choose New Application.\n"
+    "On its Bot page switch on Message Content Intent, then choose Reset Token.",
+    "slack": "At https://api.slack.com/apps choose Create New App, then From a manifest, and paste this:\n\n"
+    f"{json.dumps(manifest(), indent=2)}\n\n"
+    "bot_token: install the app under OAuth & Permissions, and copy the Bot User OAuth Token (xoxb-...).\n"
+    "app_token: under Basic Information, generate an App-Level Token (xapp-...) with the scope connections:write.",
+}
+HEADER = """\
+# The settings of chatbridge. Keep this file private. docs/configuration.md lists every key.
+# A running bot takes up most edits by itself. `chatbridge doctor` checks them.
+
+[assistant]
+# prompt = "You are the assistant of a small team. Be brief."
+# language = "en"  # of the bot's own notices: en, zh, es or ru
+# timezone = "UTC"
+
+# Any OpenAI-compatible endpoint. With no base_url and name, a very small embedded model runs.
+"""
+ACCESS = """\
+# Ids of people and chats that may use the bot, or "*" for everyone. Others can ask an admin to pair them.
+allow = []
+# Ids of admins. While there is none, the start prints a code with which you claim the bot.
+admins = []
+"""
+
+
+def init(arguments: Namespace) -> None:
+    file: Path = arguments.config or DEFAULT_PATH
+    if file.is_dir() or not os.access(file.absolute().parent, os.W_OK):
+        raise AdminError(f"Cannot write {file}. Name a file in a folder that exists and is yours.")
+    given = {name: {"api_url": url} if (url := getattr(arguments, f"{name}_api_url")) else {} for name in PLATFORMS}
+    validated({"model": {}, **given}, file.parent)  # no answer could mend a bad option or variable
+    may_replace = _may_replace(file)
+    wizard = Wizard(file.absolute().parent, arguments.seconds)
+    tables = {"model": wizard.model()}
+    for name in _choose_platforms():
+        tables[name] = wizard.platform(name, given[name])
+    if not may_replace:
+        _may_replace(file)  # it may have appeared meanwhile
+    try:
+        with written_whole(file.resolve()) as draft:
+            draft.write_text(HEADER + "\n".join(_table(name, keys) for name, keys in tables.items()), "utf-8")
+    except OSError as error:
+        raise AdminError(f"Cannot write {file}: {error.strerror}") from None
+    option = f" -c {shlex.quote(str(file))}" if arguments.config else ""
+    print(f"\nWrote {file}, which only you can read. Start the bot with: chatbridge run{option}")
+    if wizard.invite_link:
+        print(f"Add it to your Discord server: {wizard.invite_link}")
+    if len(tables) > 1:
+        print("The first start prints a claim code. To become the admin, send the bot that line in a private chat.")
+
+
+class Wizard:
+    def __init__(self, folder: Path, seconds: float) -> None:
+        self._folder, self._seconds = folder, seconds
+        self.invite_link: str | None = None
+
+    def model(self) -> Keys:
+        def ask() -> Keys:
+            if not (url := _ask("Base URL (Enter for the embedded model): ")):
+                return {}
+            return {"base_url": url, "name": _ask("Model name: "), **_ask_secret("model", "api_key")}
+
+        async def check(config: Config) -> list[Finding]:
+            return await within(self._seconds, check_model(config, DEFAULT)) if config.model.base_url else []
+
+        print("Any OpenAI-compatible endpoint will do, such as https://api.openai.com/v1 or http://localhost:11434/v1.")
+        return self._until_right("model", ask, check)
+
+    def platform(self, name: str, keys: Keys) -> Keys:
+        print(f"\n{GUIDES[name]}")
+        for key in ("bot_token", "app_token") if name == "slack" else ("token",):
+            keys = self._token(name, key, keys)
+        return keys
+
+    def _token(self, name: str, key: str, so_far: Keys) -> Keys:
+        async def check(config: Config) -> list[Finding]:
+            checks = platform_checks(config, name)
+            try:
+                return await within(self._seconds, getattr(checks, f"check_{key}", checks.check)())
+            finally:
+                self.invite_link = getattr(checks, "invite_link", self.invite_link)
+                await checks.close()
+
+        return self._until_right(name, lambda: so_far | _ask_secret(name, key), check)
+
+    def _until_right(self, name: str, ask: Callable[[], Keys], check: Check) -> Keys:
+        keys = ask()
+        while True:
+            try:
+                config = self._load(name, keys)
+            except AdminError as error:
+                show(name, [failed(line, "") for line in str(error).splitlines()])
+                keys = ask()
+                continue
+            findings = asyncio.run(check(config))
+            show(name, findings)
+            if not any(finding.is_failure for finding in findings):
+                return keys
+            choice = _choose("[t]ype it again, [c]heck again, or [k]eep it as it is? [t] ", "tck")
+            if choice == "k":
+                return keys
+            if choice == "t":
+                keys = ask()
+
+    def _load(self, name: str, keys: Keys) -> Config:
+        config = validated({name: keys}, self._folder)
+        secrets.remember(config.secrets())
+        return config
+
+
+def _may_replace(file: Path) -> bool:
+    if not os.path.lexists(file):
+        return False
+    if _ask(f"{file} exists. Replace it? [y/N] ").lower() not in ("y", "yes"):
+        raise AdminError(f"{file} is left as it was. To write another file, give --config.")
+    return True
+
+
+def _choose_platforms() -> list[str]:
+    while True:
+        names = re.findall(r"\w+", _ask(f"\nWhich of {', '.join(PLATFORMS)}? (Enter for this terminal only) ").lower())
+        if set(names) <= {*PLATFORMS, "and"}:
+            return [name for name in dict.fromkeys(names) if name in PLATFORMS]
+        print("Name one or more of those three.")
+
+
+def _choose(question: str, letters: str) -> str:
+    """The first letter is the default."""
+    while (answer := _ask(question).lower()[:1] or letters[0]) not in letters:
+        pass
+    return answer
+
+
+def _ask_secret(table: str, key: str) -> Keys:
+    if os.environ.get(variable := variable_for(table, key), "").strip():
+        print(f"{key} comes from {variable}, and stays out of the file.")
+        return {}
+    value = _ask(f"{key} (not shown{'; Enter for none' if table == 'model' else ''}): ", hidden=True)
+    return {key: value} if value else {}
+
+
+def _ask(question: str, *, hidden: bool = False) -> str:
+    try:
+        if sys.stdin.isatty():
+            answer = getpass.getpass(question) if hidden else input(question)
+        else:
+            answer = input(f"{question}\n")
+    except EOFError:
+        raise AdminError("The answers ended early, so nothing was written.") from None
+    return answer.strip().strip("\"'\ufeff")
+
+
+def _table(name: str, keys: Keys) -> str:
+    lines = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
+    return f"[{name}]\n{lines}{ACCESS if name in PLATFORMS else ''}"

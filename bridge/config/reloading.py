@@ -1,0 +1,161 @@
+"""Puts an edited config into force while the bot runs."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from bridge import secrets
+from bridge.app import App, transcriber
+from bridge.config.loading import load_config
+from bridge.config.schema import DEFAULT, PLATFORMS, Config, Model
+from bridge.embedded import renewed_endpoints
+from bridge.errors import AdminError
+from bridge.workers import Bell
+
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS = 1.0
+# What is read once, at the start.
+FIXED_TABLES = ("storage", "web", "knowledge")
+FIXED_PLATFORM_KEYS = ("token", "bot_token", "app_token", "api_url", "rich", "command")
+FIXED_MCP_KEYS = ("command", "args", "env", "cwd", "url", "headers")
+
+
+class Stamp(NamedTuple):
+    inode: int
+    modified: int
+    size: int
+
+
+Stamps = dict[Path, Stamp | None]
+
+
+class Reloader:
+    """Looks at the config and its prompt files once a second. `bell` rings for SIGHUP."""
+
+    def __init__(self, app: App, file: Path, bell: Bell, on_change: Callable[[], None]) -> None:
+        self._app, self._file, self._bell, self._on_change = app, file, bell, on_change
+        self._trouble: str | None = None
+
+    async def watch(self) -> None:
+        good = seen = self._stamps()
+        doubtful = bool(seen[self._file])  # it may have been edited during the start
+        while True:
+            await self._bell.wait(LOOK_SECONDS)
+            before, seen = seen, self._stamps()
+            if self._bell.take_news():
+                self._trouble = None
+                await self._reload(asked=True)
+            elif seen != before:
+                continue  # an editor may be half-way through
+            elif emptied := [file for file, now in seen.items() if _is_emptied(good.get(file), now)]:
+                self._complain(f"{emptied[0]} is empty. If that is meant, send SIGHUP.")
+            elif seen != good or doubtful or self._trouble:  # what mends it may be a file that is not watched yet
+                await self._reload(asked=False)
+            good, doubtful = good if self._trouble else seen, False
+
+    def _stamps(self) -> Stamps:
+        prompts = (persona.prompt_file for persona in self._app.settings.config.all_personas.values())
+        return {file: _stamp(file) for file in (self._file, *prompts) if file}
+
+    async def _reload(self, *, asked: bool) -> None:
+        old = self._app.settings.config
+        try:
+            if not self._file.is_file():  # a pipe has nothing more to give
+                raise AdminError(f"{self._file}: there is no such file to read")
+            written = await asyncio.to_thread(load_config, self._file)
+            secrets.remember(written.secrets())
+            new, waiting = without_fixed_changes(old, written)
+        except (AdminError, OSError) as error:
+            self._complain(str(error))
+            return
+        self._adopt(old, new)
+        changed = [*_differences(old, new), *_edited_prompts(old, new)]
+        if changed or asked or self._trouble:
+            log.info("Reloaded %s. Changed: %s.", self._file, ", ".join(changed) or "nothing")
+        if waiting:
+            log.warning("These keep their old values until a restart: %s.", ", ".join(waiting))
+        self._trouble = None
+
+    def _adopt(self, old: Config, new: Config) -> None:
+        """With no await, so that no turn sees half of it."""
+        app = self._app
+        app.models.endpoints = renewed_endpoints(app.models.endpoints, old, new)
+        if new.voice != old.voice:
+            app.attachments.transcriber = transcriber(new.voice, app.http)
+        app.settings.adopt(new)
+        self._on_change()
+
+    def _complain(self, trouble: str) -> None:
+        if trouble != self._trouble:
+            log.error("The last good config stays in force. %s", trouble)
+        self._trouble = trouble
+
+
+def without_fixed_changes(old: Config, new: Config) -> tuple[Config, list[str]]:
+    """`new`, with the old value of each key that needs a restart, and the names of those keys."""
+    waiting: list[str] = []
+
+    def held(name: str, was: Any, now: Any, keys: tuple[str, ...] | None = None) -> Any:
+        """With no `keys`, or if the table comes or goes, all of it is held."""
+        kept = was
+        if keys and was and now:
+            written = (now.model_fields_set - {*keys}) | (was.model_fields_set & {*keys})
+            kept = now.model_construct(written, **dict(now) | {key: value for key, value in was if key in keys})
+        waiting.extend(_differences(kept, now, name))
+        return kept
+
+    def model(name: str, was: Model | None, now: Model) -> Any:
+        if now.base_url:
+            return now
+        return held(name, was, now, ("local", "context_tokens") if was and not was.base_url else None)
+
+    tables = {name: getattr(new, name) for name in Config.model_fields}
+    tables |= {name: held(name, getattr(old, name), tables[name]) for name in FIXED_TABLES}
+    tables |= {name: held(name, getattr(old, name), tables[name], FIXED_PLATFORM_KEYS) for name in PLATFORMS}
+    tables["model"] = model("model", old.model, new.model)
+    models = {name: model(f"models.{name}", old.models.get(name), now) for name, now in new.models.items()}
+    servers = {name: held(f"mcp.{name}", old.mcp.get(name), now, FIXED_MCP_KEYS) for name, now in new.mcp.items()}
+    for key, named in (("models", models), ("mcp", servers)):
+        tables[key] = {name: table for name, table in named.items() if table}
+    try:
+        config = Config(**tables)
+        config.limits.require_prices(config.all_models)
+    except ValueError:
+        raise AdminError(f"The new one depends on keys that need a restart: {', '.join(waiting)}.") from None
+    return config, waiting
+
+
+def _differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
+    """Names only: a value may be a secret."""
+    if isinstance(old, BaseModel) and isinstance(new, BaseModel):
+        old, new = ({key: getattr(table, key) for key in type(table).model_fields} for table in (old, new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences(old.get(key), new.get(key), f"{name}.{key}" if name else key)
+    elif old != new:
+        yield name
+
+
+def _edited_prompts(old: Config, new: Config) -> Iterator[str]:
+    for name, persona in new.all_personas.items():
+        was = old.all_personas.get(name)
+        if was and was == persona and was.instructions != persona.instructions:
+            yield f"the prompt of {'the assistant' if name == DEFAULT else name}"
+
+
+def _stamp(file: Path) -> Stamp | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return Stamp(status.st_ino, status.st_mtime_ns, status.st_size) if file.is_file() else None
+
+
+def _is_emptied(was: Stamp | None, now: Stamp | None) -> bool:
+    """An empty file is a valid config and a valid prompt, but far more often a save that has not finished."""
+    return bool(was and now and was.size and not now.size)

@@ -1,0 +1,22 @@
+"""What `doctor` asks a database. It only reads."""
+
+from importlib.resources import files
+
+from bridge.storage.database import Database
+
+
+async def is_from_newer_version(db: Database) -> bool:
+    if db.dialect == "sqlite" and not await db.read("SELECT 1 FROM sqlite_master WHERE name = 'migrations'"):
+        return False
+    known = {int(file.name[:2]) for file in files("bridge.storage").joinpath("migrations").iterdir()}
+    return any(row["version"] not in known for row in await db.read("SELECT version FROM migrations"))
+
+
+async def sqlite_damage(db: Database) -> str | None:
+    verdict: str = (await db.read("PRAGMA quick_check(1)"))[0]["quick_check"]
+    return None if verdict == "ok" else " ".join(verdict.split())
+
+
+async def postgres_takes_writes(db: Database) -> bool:
+    sql = "SELECT current_setting('transaction_read_only') = 'off' AND has_table_privilege('inbox', 'INSERT') AS can"
+    return bool((await db.read(sql))[0]["can"])

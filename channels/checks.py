@@ -1,0 +1,56 @@
+"""Finds what would keep a platform from working. A check only reads, so it is safe beside a running bot."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+from channels.messages import Chat
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    level: Literal["ok", "warning", "failed"]
+    text: str
+    remedy: str = ""
+
+    @property
+    def is_failure(self) -> bool:
+        return self.level == "failed"
+
+
+def ok(text: str) -> Finding:
+    return Finding("ok", text)
+
+
+def warning(text: str, remedy: str) -> Finding:
+    return Finding("warning", text, remedy)
+
+
+def failed(text: str, remedy: str) -> Finding:
+    return Finding("failed", text, remedy)
+
+
+def unreachable(platform: str, error: Exception) -> Finding:
+    return failed(f"The call failed: {error}.", f"Check the network, and api_url under [{platform}] if it is set.")
+
+
+CAN_CHAT = ok("The bot can read and write there.")
+
+
+class Checks(ABC):
+    """A refusal or a network fault comes back as a finding."""
+
+    @abstractmethod
+    async def check(self) -> list[Finding]:
+        """The tokens, and the bot's settings on the platform."""
+
+    @abstractmethod
+    async def check_chat(self, chat: Chat) -> list[Finding]:
+        """Whether the bot can read and write there. Nothing is posted."""
+
+    async def is_server(self, name: str) -> bool:
+        """Whether an id is that of a whole server or workspace, which is no chat."""
+        return False
+
+    @abstractmethod
+    async def close(self) -> None: ...

@@ -1,0 +1,88 @@
+"""Never opens a socket, since Slack would share the events between it and a running bot."""
+
+from slack_sdk.errors import SlackApiError
+
+from channels.checks import CAN_CHAT, Checks, Finding, failed, ok, unreachable, warning
+from channels.errors import Misconfigured, OutcomeUnknown, Rejected, SendError
+from channels.messages import Chat
+from channels.slack.api import Api, network_errors
+from channels.slack.manifest import BOT_SCOPES
+
+SCOPE_REMEDY = "Under OAuth & Permissions, add what is missing to Bot Token Scopes, then reinstall the app."
+INVITE_REMEDY = "Check the id, and /invite the bot to that channel."
+
+
+class SlackChecks(Checks):
+    def __init__(self, bot_token: str, app_token: str, api_url: str | None = None) -> None:
+        self._api = Api(bot_token, app_token, api_url)
+
+    async def check(self) -> list[Finding]:
+        return [*await self.check_bot_token(), *await self.check_app_token()]
+
+    async def check_bot_token(self) -> list[Finding]:
+        try:
+            self._require_shape("bot_token")
+            me = await self._api.read("auth.test")
+            scopes = await self._scopes()
+        except (Misconfigured, SendError) as error:
+            return [_failure(error)]
+        findings = [ok(f"bot_token is that of {me.get('user', me['user_id'])} in {me.get('team', me['team_id'])}.")]
+        if scopes is None:
+            findings.append(warning("Slack did not list the token's scopes.", "Compare them with the manifest."))
+        elif missing := [scope for scope in BOT_SCOPES if scope not in scopes]:
+            findings.append(failed(f"The app lacks these scopes: {', '.join(missing)}.", SCOPE_REMEDY))
+        return findings
+
+    async def check_app_token(self) -> list[Finding]:
+        try:
+            self._require_shape("app_token")
+            await self._api.socket_url()
+        except (Misconfigured, SendError) as error:
+            return [_failure(error)]
+        return [ok("app_token may open a Socket Mode connection.")]
+
+    async def check_chat(self, chat: Chat) -> list[Finding]:
+        try:
+            self._require_shape("bot_token")
+            channel = (await self._api.read("conversations.info", channel=chat.id))["channel"]
+            if channel.get("is_member") is False and not channel.get("is_im"):
+                return [failed("The bot is not in this channel.", INVITE_REMEDY)]
+            method, thread = ("replies", {"ts": chat.thread}) if chat.thread else ("history", {})
+            await self._api.read(f"conversations.{method}", channel=chat.id, limit=1, **thread)
+            scopes = await self._scopes()
+        except Rejected as error:
+            return [failed(f"Slack answered {error}.", SCOPE_REMEDY if "scope" in str(error) else INVITE_REMEDY)]
+        except (Misconfigured, SendError) as error:
+            return [_failure(error)]
+        if channel.get("is_archived") or channel.get("is_read_only"):
+            return [failed("The channel is archived or read-only.", "Open it for posting again.")]
+        if scopes is not None and "chat:write" not in scopes:
+            return [failed("The app lacks the scope chat:write.", SCOPE_REMEDY)]
+        return [CAN_CHAT]
+
+    async def is_server(self, name: str) -> bool:
+        return name.startswith("T")
+
+    async def close(self) -> None:
+        await self._api.close()
+
+    def _require_shape(self, key: str) -> None:
+        """Before any call, since it may be some other service's secret. The other token may not be known yet."""
+        alone = Api("", "", None)
+        alone.tokens = {key: self._api.tokens[key]}
+        alone.check_token_shapes()
+
+    async def _scopes(self) -> set[str] | None:
+        """Slack tells them only in a header."""
+        try:
+            with network_errors():
+                headers = (await self._api.client.auth_test()).headers
+        except SlackApiError:
+            raise OutcomeUnknown("Slack did not answer auth.test") from None
+        listed = headers.get("x-oauth-scopes")
+        return None if listed is None else {scope.strip() for scope in listed.split(",")}
+
+
+def _failure(error: Exception) -> Finding:
+    problem, _, advice = str(error).partition(". ")  # the adapter adds advice to a fault in a token
+    return failed(f"{problem}.", advice) if advice else unreachable("slack", error)

@@ -1,0 +1,53 @@
+"""The command as a real process."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.bot import Bot
+from tests.fakes.fixtures import only
+
+
+@pytest.mark.parametrize("subcommand", ["chat", "run"])
+async def test_piped_lines_are_answered_in_order_and_then_it_exits(tmp_path, model, subcommand):
+    bot = Bot(tmp_path, model)
+    del bot.tables["web"]
+    bot.configure()
+    assert await bot.cli(subcommand, stdin=b"one\r\n\ntwo\nthree") == (0, "Re: one\nRe: two\nRe: three\n")
+    assert await bot.cli(subcommand, stdin=b"four\n") == (0, "Re: four\n")
+    assert model.heard()[0] == ("user", "one")
+
+
+@only("discord")
+async def test_a_second_engine_on_one_file_is_refused(bot):
+    await bot.start()
+    code, output = await bot.cli("chat", stdin=b"hi\n")
+    assert code == 1
+    assert output.startswith(f"Another chatbridge is already running on {bot.database}.")
+    assert output.count("\n") == 1
+
+
+async def test_a_sentence_for_a_token_names_the_shape_and_never_the_value(bot, platform):
+    key = next(key for key in platform.settings() if "token" in key)
+    bot.configure(**{platform.name: {key: "here is my token 1:dummy-value thanks"}})
+    code, output = await bot.cli("run")
+    assert code == 1
+    assert key in output
+    assert {"telegram": "123456:ABC", "discord": "three parts", "slack": "xoxb-"}[platform.name] in output
+    assert "dummy-value" not in output and "Traceback" not in output
+
+
+async def test_an_unusable_setting_stops_the_start(tmp_path, model):
+    bot = Bot(tmp_path, model)
+    bot.configure(assistant={"prompt_file": "gone.txt"})
+    code, output = await bot.cli("run", stdin=b"hi\n")
+    assert code == 1
+    assert output.startswith(f"{bot.config_file}: assistant: cannot read prompt_file")
+    assert not bot.database.exists()
+
+
+def test_help_imports_nothing_heavy():
+    ran = subprocess.run([sys.executable, "-X", "importtime", "-m", "bridge", "--help"], capture_output=True, text=True)
+    assert "doctor" in ran.stdout
+    assert not {"asyncio", "pydantic", "aiohttp"} & set(ran.stderr.split())
