@@ -117,6 +117,7 @@ async def serve_http(port):
         await handler(scope, receive, send)
 
     listener = socket.create_server(("127.0.0.1", port))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print(listener.getsockname()[1], flush=True)
     await uvicorn.Server(uvicorn.Config(front, log_level="critical")).serve([listener])
 

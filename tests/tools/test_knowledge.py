@@ -17,7 +17,7 @@ from bridge.storage.database import Statement
 from bridge.storage.opening import open_database
 from bridge.tools.knowledge import indexer, search
 from bridge.tools.knowledge.passages import LONGEST_PASSAGE, passages
-from bridge.tools.knowledge.terms import query_terms, terms
+from bridge.tools.knowledge.terms import searches, terms
 from tests.fakes.fixtures import only
 from tests.fakes.model import KEY, calls, says
 from tests.media.samples import pdf
@@ -82,6 +82,7 @@ async def library(tmp_path, monkeypatch):
         ("RETURN", "[shop/returns.txt]"),
         ("请问我们的年假有多少天？", "[zh/假期.md]"),
         ("ｖｐｎ怎么连", "[zh/网络.md]"),
+        ("猫行吗", "[zh/网络.md]"),
         ("猫", "[zh/网络.md]"),
         ("¿Dónde está la factura del almacen?", "[es.txt]"),
         ("Кому отдать заявление об отпуске?", "[ru.txt]"),
@@ -90,7 +91,7 @@ async def library(tmp_path, monkeypatch):
         ("parcel " + "zebra " * 50_000, "[shop/returns.txt]"),
         ("zebra", search.NOTHING_FOUND),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 async def test_a_question_finds_its_passage_first(library, query, best):
     library.worker()
@@ -99,9 +100,10 @@ async def test_a_question_finds_its_passage_first(library, query, best):
 
 @given(st.text())
 def test_terms_hold_nothing_that_a_query_language_could_read(text):
-    for term in query_terms(text):
+    asked = {term for attempt in searches(text) for term in attempt}
+    for term in asked:
         assert term and all(character.isalnum() or not character.isascii() for character in term)
-    assert set(query_terms(text)) <= set(terms(text))
+    assert asked <= set(terms(text))
 
 
 @given(st.lists(st.sampled_from(["word ", "句子。", "\n", "\n\n", "x" * 700, "```\n", "\n# Title\n", "\n## Sub\n"])))

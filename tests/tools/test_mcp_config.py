@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -96,6 +97,20 @@ async def test_probe_says_why_a_program_fails(table, reason):
     secrets.remember(server.secrets())
     with pytest.raises(AdminError, match=reason):
         await probe("s", server)
+
+
+def bare(kind):
+    return McpServer(command=sys.executable, args=[str(Path(__file__).with_name("mcp_bare_server.py")), kind])
+
+
+@pytest.mark.parametrize("kind", ["early", "stateless"])
+async def test_the_oldest_and_newest_programs_are_listed_across_pages(kind):
+    assert await probe("s", bare(kind)) == ["page0", "page1", "page2"]
+
+
+async def test_a_list_without_end_is_refused():
+    with pytest.raises(AdminError, match="more than 100 pages"):
+        await probe("s", bare("endless"))
 
 
 async def test_probe_gives_up_on_a_silent_program(monkeypatch):

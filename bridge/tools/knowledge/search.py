@@ -8,7 +8,7 @@ from bridge.agent.tools import Tool, ToolError
 from bridge.storage import knowledge
 from bridge.storage.database import Database, Row
 from bridge.tools.knowledge.indexer import Indexer
-from bridge.tools.knowledge.terms import query_terms
+from bridge.tools.knowledge.terms import searches
 
 MOST_RESULTS = 6
 INDEXING_WAIT = 10.0
@@ -24,14 +24,17 @@ INCOMPLETE = "[The documents are still being indexed, so some may be missing.]"
 def search_tool(db: Database, indexer: Indexer) -> Tool:
     async def search(arguments: dict[str, Any]) -> str:
         query = arguments.get("query")
-        if not isinstance(query, str) or not (terms := query_terms(query)):
+        if not isinstance(query, str) or not (attempts := searches(query)):
             raise ToolError("query must be text with at least one word in it.")
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(INDEXING_WAIT):
                 await indexer.current.wait()
         if indexer.trouble:
             raise ToolError("the documents cannot be read now.")
-        parts = [_shown(row) for row in await knowledge.search(db, terms, MOST_RESULTS)] or [NOTHING_FOUND]
+        for terms in attempts:
+            if rows := await knowledge.search(db, terms, MOST_RESULTS):
+                break
+        parts = [_shown(row) for row in rows] or [NOTHING_FOUND]
         return "\n\n".join(parts if indexer.current.is_set() else [INCOMPLETE, *parts])
 
     return Tool("knowledge", ABOUT, PARAMETERS, search, read_only=True)

@@ -9,7 +9,8 @@ import regex
 
 LONGEST_WORD = 40
 LONGEST_QUERY = 1000
-MOST_QUERY_TERMS = 32
+MOST_QUERY_TERMS = 24
+MOST_QUERY_CHARACTERS = 8
 
 # Scripts with no spaces between words, or with particles joined to them, are indexed as pairs of characters.
 UNSPACED = (
@@ -39,12 +40,19 @@ def terms(text: str) -> Iterator[str]:
     return map(_stem, _words(text))
 
 
-def query_terms(query: str) -> list[str]:
-    """Words such as "the" match everything and say nothing, so they count only in a query that has no others."""
-    words = list(dict.fromkeys(_words(query[:LONGEST_QUERY])))
+def searches(query: str) -> list[list[str]]:
+    """Sets of terms to try in order. Characters from inside Chinese words are slow and vague, so they come last."""
+    query = query[:LONGEST_QUERY]
+    words, apart = list(dict.fromkeys(_words(query))), query.split()
+    # Words such as "the" match everything and say nothing, so they count only in a query that has no others.
     telling = [word for word in words if word not in COMMON] or words
-    telling.sort(key=lambda word: len(word) == 1)  # single characters are the first to go from a long query
-    return list(dict.fromkeys(map(_stem, telling)))[:MOST_QUERY_TERMS]
+    characters = [word for word in telling if _is_ideograph(word) and word not in apart]
+    whole = list(dict.fromkeys(_stem(word) for word in telling if word not in characters))
+    return [found for found in (whole[:MOST_QUERY_TERMS], characters[:MOST_QUERY_CHARACTERS]) if found]
+
+
+def _is_ideograph(word: str) -> bool:
+    return len(word) == 1 and "\u3400" <= word <= "\u9fff"
 
 
 def _words(text: str) -> Iterator[str]:
@@ -54,7 +62,7 @@ def _words(text: str) -> Iterator[str]:
             yield word[:LONGEST_WORD]
         else:
             yield from map(str.__add__, unspaced, unspaced[1:])
-            yield from (character for character in unspaced if "\u3400" <= character <= "\u9fff" or unspaced[1:] == "")
+            yield from (character for character in unspaced if _is_ideograph(character) or len(unspaced) == 1)
 
 
 @functools.lru_cache(maxsize=20_000)

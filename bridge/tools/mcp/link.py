@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+HEAD_START = 1.0  # for the platforms to connect, before the SDK's import competes with them
 START_SECONDS = 90.0  # npx and uvx may have to download the server first
 ANSWER_SECONDS = 30.0
 RELIST_SECONDS = 300.0
@@ -45,11 +46,19 @@ async def probe(name: str, server: McpServer) -> list[str]:
 @contextlib.asynccontextmanager
 async def _connected(name: str, server: McpServer) -> AsyncIterator[tuple["Session", list[Listed]]]:
     await asyncio.to_thread(importlib.import_module, "bridge.tools.mcp.session")
-    from bridge.tools.mcp.session import Session
+    from bridge.tools.mcp.session import Session, is_refusal
 
-    session = Session(name, server)
+    # Programs built on early SDKs crash when asked which protocol they speak, so they get the older greeting first.
+    session = Session(name, server, negotiate=bool(server.url))
     try:
-        async with asyncio.timeout(START_SECONDS) as limit, session.open():
+        async with asyncio.timeout(START_SECONDS) as limit, contextlib.AsyncExitStack() as stack:
+            try:
+                await stack.enter_async_context(session.open())
+            except Exception as error:
+                if server.url or not is_refusal(error):
+                    raise
+                session = Session(name, server, negotiate=True)
+                await stack.enter_async_context(session.open())
             listed = await session.list_tools()
             limit.reschedule(None)
             yield session, listed
@@ -75,6 +84,7 @@ class Link:
         if stored := await tool_lists.load(self._db, self.name, self._identity):
             with contextlib.suppress(ValueError):  # a damaged list is replaced by the next one
                 self.listed = self._stored.validate_json(stored)
+        await _wait(self._wanted, HEAD_START)
         backoff = Backoff(longest=LONGEST_RETRY)
         while True:
             began = time.monotonic()

@@ -27,17 +27,17 @@ NEVER_ARRIVED = (httpx2.ConnectError, httpx2.ConnectTimeout, Refused)
 class Session:
     _client: Client
 
-    def __init__(self, name: str, server: McpServer) -> None:
+    def __init__(self, name: str, server: McpServer, *, negotiate: bool) -> None:
         self.lost: str | None = None  # why it is of no more use
         self.doubtful = asyncio.Event()  # the tools may have changed, or the server may be gone
-        self._server = server
+        self._server, self._mode = server, "auto" if negotiate else "legacy"
         self._errors = ErrorOutput(name, lambda: self.lose("it has stopped"))
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
         transport = over_http(self._server) if self._server.url else over_stdio(self._server, self._errors)
         # A result that breaks its schema is still the result of a call that has taken effect.
-        client = Client(transport, message_handler=self._hear, cache=None, validate_tool_results=False)
+        client = Client(transport, mode=self._mode, message_handler=self._hear, cache=None, validate_tool_results=False)
         async with client as self._client, asyncio.TaskGroup() as tasks:
             listening = tasks.create_task(self._listen_for_changes())
             yield
@@ -81,8 +81,7 @@ class Session:
 
     def explain(self, error: BaseException) -> str:
         """For the admin. An HTTP library's own words are left out, as they can quote a header or the URL."""
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = _innermost(error)
         match error.__cause__ if isinstance(error, ConnectionClosedError) and error.__cause__ else error:
             case TimeoutError() | httpx2.TimeoutException():
                 reason = "it did not answer in time"
@@ -130,6 +129,14 @@ class Session:
                             self.doubtful.set()
                 await backoff.wait()
                 self.doubtful.set()
+
+
+def is_refusal(error: BaseException) -> bool:
+    return isinstance(error := _innermost(error), MCPError) and not isinstance(error, ConnectionClosedError)
+
+
+def _innermost(error: BaseException) -> BaseException:
+    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def _listed(tool: types.Tool) -> Listed:
