@@ -1,0 +1,108 @@
+"""Reads for an admin, which may be long and must not hold up a turn."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from bridge.config.schema import Storage
+from bridge.storage.database import Database, Row, Statement, update
+from bridge.storage.opening import open_database
+
+MOST_LISTED = 50
+
+
+class Reports:
+    """One at a time. The engine has one reading connection to SQLite, so these get their own."""
+
+    def __init__(self, db: Database, storage: Storage) -> None:
+        self._db, self._storage, self._turn = db, storage, asyncio.Lock()
+
+    @contextlib.asynccontextmanager
+    async def reading(self) -> AsyncIterator[Database]:
+        connection = open_database(self._storage) if self._storage.is_sqlite else contextlib.nullcontext(self._db)
+        async with self._turn, connection as db:
+            yield db
+
+
+async def open_work(db: Database) -> list[Row]:
+    """The oldest messages, turns and sends that are not done."""
+    return await db.read(
+        "SELECT 'message' AS kind, event_id AS id, chat, state, received_at AS since FROM inbox"
+        " WHERE state IN ('waiting', 'control')"
+        " UNION ALL SELECT 'turn', id, chat, state, started_at FROM turns WHERE state <> 'finished'"
+        " UNION ALL SELECT kind, turn_id, chat, state, created_at FROM outbox WHERE state = 'pending'"
+        " ORDER BY since LIMIT ?",
+        MOST_LISTED,
+    )
+
+
+async def open_counts(db: Database) -> Row:
+    (row,) = await db.read(
+        "SELECT (SELECT count(*) FROM inbox WHERE state IN ('waiting', 'control')) AS messages,"
+        " (SELECT count(*) FROM turns WHERE state <> 'finished') AS turns,"
+        " (SELECT count(*) FROM outbox WHERE state = 'pending') AS sends"
+    )
+    return row
+
+
+_FAILED_TURN = """ending NOT IN ('answered', 'stopped') AND NOT EXISTS (
+    SELECT 1 FROM inbox AS asked JOIN inbox AS again ON again.event_id = asked.event_id AND again.id > asked.id
+    WHERE asked.turn_id = turns.id AND again.chat = asked.chat
+    AND again.kind LIKE 'retry%' AND again.state <> 'ignored')"""
+_FAILED_SEND = "state = 'failed' AND kind IN ('send', 'replace')"
+
+
+async def failed_work(db: Database) -> list[Row]:
+    """The latest turns that gave no answer and sends that were given up, unless retried. A reply is listed once."""
+    turns, sends = await db.read_all(
+        Statement(
+            "SELECT 'turn' AS kind, id AS turn_id, chat, COALESCE(failure, ending) AS reason, finished_at AS at"
+            f" FROM turns WHERE {_FAILED_TURN} ORDER BY finished_at DESC LIMIT ?",
+            (MOST_LISTED,),
+        ),
+        Statement(
+            "SELECT 'send' AS kind, nonce, turn_id, chat, reason, settled_at AS at"
+            f" FROM outbox WHERE {_FAILED_SEND} ORDER BY settled_at DESC LIMIT ?",
+            (MOST_LISTED,),
+        ),
+    )
+    replies = {row["turn_id"] or row["nonce"]: row for row in sends}
+    return sorted([*turns, *replies.values()], key=lambda row: row["at"], reverse=True)
+
+
+async def is_failed_turn(db: Database, turn_id: str) -> bool:
+    return bool(await db.read(f"SELECT 1 FROM turns WHERE id = ? AND {_FAILED_TURN}", turn_id))
+
+
+async def failed_sends(db: Database, turn_id: str) -> list[Row]:
+    return await db.read(f"SELECT id, chat FROM outbox WHERE {_FAILED_SEND} AND turn_id = ? ORDER BY id", turn_id)
+
+
+def mark_resent(send: Row) -> Statement:
+    return update("outbox", "id", send["id"], state="resent")
+
+
+async def turns_ended(db: Database, start: float, end: float) -> list[Row]:
+    """How many had each ending and each length, in tenths of a second."""
+    return await db.read(
+        "SELECT ending, round((finished_at - started_at) * 10) AS tenths, count(*) AS turns FROM turns"
+        " WHERE finished_at >= ? AND finished_at < ? GROUP BY 1, 2",
+        start,
+        end,
+    )
+
+
+async def spend(db: Database, first_day: str) -> list[Row]:
+    return await db.read(
+        "SELECT day, sum(tokens) AS tokens, sum(money) AS money FROM usage WHERE day >= ? GROUP BY day", first_day
+    )
+
+
+async def recent_chats(db: Database, part_of_key: str) -> list[Row]:
+    pattern = part_of_key.lower().translate({ord(sign): f"!{sign}" for sign in "!%_"})
+    return await db.read(
+        "SELECT chat, private, active_at FROM chats WHERE lower(chat) LIKE ? ESCAPE '!'"
+        " AND chat NOT LIKE 'web:%/%' ORDER BY active_at DESC LIMIT ?",
+        f"%{pattern}%",
+        MOST_LISTED,
+    )

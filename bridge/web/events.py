@@ -1,0 +1,160 @@
+"""News of the web chats, from whichever worker has it to each open socket and each waiting request."""
+
+import asyncio
+import contextlib
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from typing import Literal
+from weakref import WeakSet
+
+from aiohttp import web
+
+from bridge.config.settings import Settings
+from bridge.storage import web_chats
+from bridge.storage.database import Database, Statement
+from bridge.turns.turn import Turn
+from bridge.web import views
+from bridge.web.views import Json
+from bridge.workers import Bell
+from channels.messages import Chat
+from channels.web import NAME
+from turnreply import Outcome
+
+TOPIC = "web"
+MOST_UNREAD = 4 << 20  # characters for one socket; past this it is dropped, and its page loads the history again
+HEARTBEAT = 30
+
+News = Literal["preview", "user", "assistant", "note", "state"]
+
+
+class _Mailbox:
+    """A queue in which a text takes the place of an unread one with the same key."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._texts: dict[Hashable, str] = {}
+        self._bell = Bell()
+
+    def put(self, key: Hashable, text: str) -> None:
+        self.size += len(text) - len(self._texts.pop(key, ""))
+        self._texts[key] = text
+        self._bell.stir()
+
+    async def take(self) -> str:
+        while not self._texts:
+            await self._bell.wait()
+        text = self._texts.pop(next(iter(self._texts)))
+        self.size -= len(text)
+        return text
+
+
+class Events:
+    """News names what was stored. Only a worker with an open socket reads that and lays it out."""
+
+    def __init__(self, db: Database, settings: Settings) -> None:
+        self._db, self._settings = db, settings
+        self._news = _Mailbox()
+        self._sockets: dict[_Mailbox, web.Request] = {}
+        self._waiting: defaultdict[str, set[Bell]] = defaultdict(set)
+        self._announced: WeakSet[Turn] = WeakSet()
+        self._errands: set[asyncio.Task[None]] = set()
+        self.closing = False
+        db.subscribe(TOPIC, self._hear)
+
+    def tell(self, kind: News, chat: Chat, about: str = "", text: str = "") -> None:
+        self._db.publish(TOPIC, f"{kind} {chat.id} {about} {text}")
+
+    async def turn_began(self, turn: Turn) -> None:
+        if turn.record.chat.platform == NAME and turn not in self._announced:
+            self._announced.add(turn)
+            if not turn.resumed:
+                self.tell("user", turn.record.chat, turn.id)
+
+    def turn_ends(self, turn: Turn, _: Outcome) -> list[Statement]:
+        async def tell_once_stored() -> None:
+            await self._db.write()  # it is queued behind the turn's ending
+            await self.turn_began(turn)  # if it ended before its work began
+            self.tell("assistant", turn.record.chat, turn.id)
+
+        if turn.record.chat.platform == NAME:
+            self._errands.add(errand := asyncio.create_task(tell_once_stored()))
+            errand.add_done_callback(self._errands.discard)
+        return []
+
+    @contextlib.contextmanager
+    def watching(self, chat: Chat) -> Iterator[Bell]:
+        """The bell is stirred whenever something has been stored for the chat."""
+        bells, bell = self._waiting[chat.id], Bell()
+        bells.add(bell)
+        try:
+            yield bell
+        finally:
+            bells.discard(bell)
+            if not bells:
+                del self._waiting[chat.id]
+
+    async def socket(self, request: web.Request) -> web.WebSocketResponse:
+        socket, mailbox = web.WebSocketResponse(heartbeat=HEARTBEAT, compress=False, max_msg_size=1024), _Mailbox()
+
+        async def send() -> None:
+            with contextlib.suppress(ConnectionError):
+                while True:
+                    await socket.send_str(await mailbox.take())
+
+        self._sockets[mailbox] = request  # before the handshake, after which the client counts on it
+        try:
+            await socket.prepare(request)
+            sender = asyncio.create_task(send())
+            try:
+                async for _ in socket:
+                    pass
+            finally:
+                sender.cancel()
+        finally:
+            self._sockets.pop(mailbox, None)
+        return socket
+
+    async def close(self, _: web.Application) -> None:
+        self.closing = True
+        for bells in self._waiting.values():
+            for bell in bells:
+                bell.stir()
+        for mailbox in list(self._sockets):
+            self._drop(mailbox)
+
+    async def relay(self) -> None:
+        while True:
+            kind, name, about, text = (await self._news.take()).split(" ", 3)
+            for event in await self._events(kind, Chat(NAME, name), about, text):
+                wire = json.dumps({"chat": name, **event}, ensure_ascii=False)
+                for mailbox in list(self._sockets):
+                    if mailbox.size > MOST_UNREAD:
+                        self._drop(mailbox)
+                    else:
+                        mailbox.put((event["type"], name, event.get("id") or event.get("turn_id")), wire)
+
+    def _drop(self, mailbox: _Mailbox) -> None:
+        if transport := self._sockets.pop(mailbox).transport:
+            transport.abort()  # a closing frame would wait behind all that is unread
+
+    def _hear(self, news: str) -> None:
+        kind, name, about, _ = news.split(" ", 3)
+        if self._sockets:
+            self._news.put((kind, name, about), news)
+        if kind != "preview":
+            for bell in self._waiting.get(name, ()):
+                bell.stir()
+
+    async def _events(self, kind: str, chat: Chat, about: str, text: str) -> list[Json]:
+        if kind == "preview":
+            return [{"type": "preview", **await asyncio.to_thread(views.preview, about, text)}]
+        events: list[Json] = []
+        if kind == "note":
+            for row in await web_chats.note(self._db, about):
+                events.append({"type": "note", **await asyncio.to_thread(views.note, row)})
+        elif kind != "state":
+            for row in await web_chats.recent_rows(self._db, about, kind):
+                shown = await asyncio.to_thread(views.message, row, self._settings.config.assistant.bubbles)
+                events.append({"type": "message_persisted", **shown})
+        return [*events, {"type": "state", **await views.state(self._db, chat)}]

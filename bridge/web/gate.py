@@ -1,0 +1,166 @@
+"""Who gets in: the token, the login cookie, and the checks on Host and Origin."""
+
+import base64
+import hashlib
+import hmac
+import ipaddress
+import logging
+import os
+import secrets
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from bridge.config.schema import Config, Storage
+from bridge.config.web import SHORTEST_TOKEN
+from bridge.secrets import remember
+from bridge.web.responses import LARGEST_BODY, Problem, json_response
+
+log = logging.getLogger(__name__)
+
+LOGIN_LASTS = 30 * 24 * 3600
+OPEN_TO_ALL = {("GET", "/healthz"), ("HEAD", "/healthz"), ("POST", "/login")}
+PAGES = {"/": "chat.html", "/dashboard": "dashboard.html"}
+
+# The stylesheet needs the token too, so this page carries its own.
+_STYLE = (
+    ":root{color-scheme:light dark;font:16px/1.5 system-ui,sans-serif}"
+    "form{display:grid;gap:12px;max-width:22rem;margin:20vh auto;padding:0 16px}"
+    "h1,p{margin:0}input,button{font:inherit;padding:10px}"
+)
+_LOGIN_PAGE = f"""<!doctype html><html lang="en"><meta charset="utf-8"><title>Log in · chatbridge</title>
+<meta name="viewport" content="width=device-width, initial-scale=1"><style>{_STYLE}</style>
+<form method="post" action="/login"><h1>chatbridge</h1><p role="status">MESSAGE</p><label for="token">Token</label>
+<input id="token" name="token" type="password" autocomplete="current-password" required autofocus>
+<button>Log in</button></form></html>"""
+_STYLE_HASH = base64.b64encode(hashlib.sha256(_STYLE.encode()).digest()).decode()
+HEADERS = {
+    "Content-Security-Policy": f"default-src 'none'; script-src 'self'; style-src 'self' 'sha256-{_STYLE_HASH}';"
+    " connect-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none';"
+    " require-trusted-types-for 'script'; trusted-types 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+}
+
+
+class Gate:
+    def __init__(self, config: Config) -> None:
+        self._config = config.web
+        self._token = config.web.token.get_secret_value() or _generate(config.storage)
+        remember([self._token])
+        # Browsers share cookies between ports, so the name tells bots apart and the value is not the token.
+        name, value = (hmac.new(self._token.encode(), use, "sha256").hexdigest() for use in (b"name", b"value"))
+        self._cookie = f"chatbridge-{name[:8]}", value
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/login", self._log_in), web.post("/logout", self._log_out)]
+
+    def login_link(self, port: int) -> str:
+        """A token from the config is never printed: the admin has it already."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._config.host, self._config.host)
+        query = "" if self._config.token.get_secret_value() else f"?token={self._token}"
+        return f"http://{f'[{host}]' if ':' in host else host}:{port}/{query}"
+
+    def _admits(self, request: web.Request) -> bool:
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return _same(bearer.strip(), self._token)
+        name, value = self._cookie
+        return _same(request.cookies.get(name, ""), value)
+
+    @web.middleware
+    async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            self._check_names(request)
+            is_page = request.method == "GET" and request.path in PAGES
+            if is_page and "token" in request.query:
+                return self._try_token(request, request.query["token"], request.path)
+            if (request.method, request.path) in OPEN_TO_ALL or self._admits(request):
+                return await handler(request)
+            if is_page:
+                return _login_page("Open the link that chatbridge printed when it started, or enter the token.")
+            raise Problem(401, "The token is missing or wrong. Send it as Authorization: Bearer TOKEN.")
+        except Problem as problem:
+            return json_response({"error": str(problem)}, problem.status)
+        except web.HTTPRequestEntityTooLarge:
+            return json_response({"error": f"The body is larger than {LARGEST_BODY} bytes."}, 413)
+        except web.HTTPClientError as error:
+            response = json_response({"error": error.reason}, error.status)
+            response.headers.extend((name, value) for name, value in error.headers.items() if name == "Allow")
+            return response
+
+    async def add_headers(self, _: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(HEADERS | ({"WWW-Authenticate": "Bearer"} if response.status == 401 else {}))
+
+    def _check_names(self, request: web.Request) -> None:
+        """A stranger's site can point its own name at this machine, but cannot be served from an address here."""
+        config, host = self._config, request.headers.get("Host", "").lower()
+        name = _without_port(host)
+        known = {"localhost", config.host.lower(), *map(_without_port, config.allowed_hosts)}
+        if name not in known and not _is_address(name):
+            raise Problem(403, "This Host is not known here. Add it to allowed_hosts under [web].")
+        origin = request.headers.get("Origin")
+        if origin is not None and origin.lower().partition("://")[2] not in (host, *config.allowed_hosts):
+            raise Problem(403, "This Origin is not allowed. Behind a proxy, add it to allowed_hosts under [web].")
+
+    async def _log_in(self, request: web.Request) -> web.Response:
+        if request.content_type != "application/x-www-form-urlencoded":
+            raise Problem(415, "Expected a form with the field token.")
+        try:
+            return self._try_token(request, str((await request.post()).get("token", "")).strip(), "/")
+        except (ValueError, LookupError):
+            raise Problem(400, "Expected a form in UTF-8.") from None
+
+    async def _log_out(self, _: web.Request) -> web.Response:
+        response = web.Response(status=303, headers={"Location": "/"})
+        response.del_cookie(self._cookie[0])
+        return response
+
+    def _try_token(self, request: web.Request, token: str, then: str) -> web.Response:
+        if not _same(token, self._token):
+            return _login_page("That token is wrong.")
+        response = web.Response(status=303, headers={"Location": then})  # which takes the token out of the address bar
+        secure = request.headers.get("X-Forwarded-Proto") == "https"
+        response.set_cookie(*self._cookie, max_age=LOGIN_LASTS, httponly=True, samesite="Lax", secure=secure)
+        return response
+
+
+def _login_page(message: str) -> web.Response:
+    return web.Response(status=401, text=_LOGIN_PAGE.replace("MESSAGE", message), content_type="text/html")
+
+
+def _same(offered: str, expected: str) -> bool:
+    return hmac.compare_digest(offered.encode(errors="surrogatepass"), expected.encode())
+
+
+def _without_port(host: str) -> str:
+    name, colon, port = host.rpartition(":")
+    return (name if colon and port.isdigit() else host).strip("[]")
+
+
+def _is_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True
+
+
+def _generate(storage: Storage) -> str:
+    """It is kept beside a SQLite database, so that logins outlast a restart."""
+    token = secrets.token_hex(24)
+    if storage.is_sqlite:
+        file = Path(f"{storage.path}-web-token")
+        try:
+            if file.exists() and len(kept := file.read_text("ascii").strip()) >= SHORTEST_TOKEN:
+                return kept
+            with open(file, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+                stream.write(token)
+        except (OSError, ValueError) as error:
+            log.warning("The web token will change at the next start, since %s cannot be used: %s", file, error)
+    return token

@@ -1,0 +1,117 @@
+"""Puts the server together, and stands behind the web channel."""
+
+import asyncio
+import functools
+import os
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+
+from bridge.health import Health
+from bridge.intake.listening import Listener
+from bridge.logs import current_turn
+from bridge.platforms import Platform
+from bridge.storage import web_chats
+from bridge.storage.reports import Reports
+from bridge.web.chat import PERSON, ChatApi
+from bridge.web.dashboard import Dashboard
+from bridge.web.events import Events
+from bridge.web.gate import PAGES, Gate
+from bridge.web.metrics import Metrics
+from bridge.web.responses import LARGEST_BODY, Problem, json_response
+from channels.errors import Misconfigured
+from channels.messages import Chat, Outgoing
+from channels.web import NAME, WebChannel
+
+if TYPE_CHECKING:
+    from bridge.app import App
+
+MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+CLOSE_SECONDS = 0.5
+
+
+class Site:
+    def __init__(self, app: "App") -> None:
+        self._app, self._db = app, app.db
+        self._health, self._events = Health(app), Events(app.db, app.settings)
+        self._metrics = Metrics(app, self._health)
+
+    def attach(self) -> None:
+        app = self._app
+        app.platforms[NAME] = platform = Platform(WebChannel(self), app.settings)
+        app.services.objections.insert(0, self._events.turn_began)
+        app.services.on_finish.extend([self._events.turn_ends, self._metrics.turn_ends])
+
+        async def listen() -> None:
+            await Listener(app.db, platform, app.reception, app.courier, app.commands.menu()).listen()
+
+        app.jobs += [listen, self._events.relay]
+
+    async def serve(self) -> None:
+        config, gate = self._app.settings.config.web, Gate(self._app.settings.config)
+        runner = web.AppRunner(self._application(gate), access_log=None, shutdown_timeout=CLOSE_SECONDS)
+        await runner.setup()
+        try:
+            try:
+                await web.TCPSite(runner, config.host, config.port).start()
+            except OSError as error:
+                reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+                raise Misconfigured(
+                    f"Cannot listen on {config.host} port {config.port}: {reason}."
+                    " Set another host or port under [web], and restart. The bot runs without its web pages."
+                ) from None
+            # Printed, not logged: logs are shipped elsewhere, and the link may hold the token.
+            print(f"Web chat and dashboard: {gate.login_link(runner.addresses[0][1])}", flush=True)
+            await asyncio.Event().wait()
+        finally:
+            await runner.cleanup()
+
+    async def show(self, chat: Chat, message: Outgoing) -> None:
+        if not await web_chats.is_reply(self._db, message.nonce):  # a reply is shown from the transcript
+            await self._db.write(*web_chats.add_note(chat, PERSON, message))
+            self._events.tell("note", chat, message.nonce)
+
+    async def change(self, chat: Chat, message_id: str, message: Outgoing) -> None:
+        await self._db.write(web_chats.change_note(message_id, message))
+        self._events.tell("note", chat, message_id)
+
+    def preview(self, chat: Chat, text: str) -> None:
+        self._events.tell("preview", chat, current_turn.get() or "", text)
+
+    def _application(self, gate: Gate) -> web.Application:
+        app, reports = self._app, Reports(self._db, self._app.settings.config.storage)
+        application = web.Application(middlewares=[gate.middleware], client_max_size=LARGEST_BODY)
+        application.on_response_prepare.append(gate.add_headers)
+        application.on_shutdown.append(self._events.close)
+        application.add_routes(
+            [
+                *(web.get(path, _file) for path in (*PAGES, "/static/{name}")),
+                web.get("/healthz", self._healthz),
+                web.get("/metrics", self._metrics.scrape),
+                web.get("/api/events", self._events.socket),
+                *gate.routes(),
+                *ChatApi(app, self._events).routes(),
+                *Dashboard(app, self._health, reports).routes(),
+            ]
+        )
+        return application
+
+    async def _healthz(self, _: web.Request) -> web.Response:
+        checkup = await self._health.check()
+        causes, oldest = list(checkup.causes.values()), round(checkup.oldest_waiting, 1)
+        return json_response(
+            {"ok": not causes, "causes": causes, "oldest_waiting_seconds": oldest}, 503 if causes else 200
+        )
+
+
+@functools.cache
+def _static_files() -> dict[str, bytes]:
+    return {file.name: file.read_bytes() for file in files("bridge.web").joinpath("static").iterdir()}
+
+
+async def _file(request: web.Request) -> web.Response:
+    name = PAGES.get(request.path) or request.match_info["name"]
+    if not (body := _static_files().get(name)):
+        raise Problem(404, "There is no such file.")
+    return web.Response(body=body, content_type=MEDIA_TYPES[name.rpartition(".")[2]], charset="utf-8")

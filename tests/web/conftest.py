@@ -1,0 +1,94 @@
+import os
+import re
+import shutil
+
+import aiohttp
+import pytest
+
+from bridge.agent.tools import Tool
+from tests.fakes.telegram import FakeTelegram
+from tests.waiting import until
+
+TOKEN = "web-token-0123456789abcdef"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
+
+
+class Site:
+    """A client of the bot's server."""
+
+    def __init__(self, bot, http, capsys):
+        self.bot, self.http, self._capsys = bot, http, capsys
+
+    async def start(self, web=None, **tables):
+        await self.bot.start(web={"enabled": True, "port": 0, "token": TOKEN} | (web or {}), **tables)
+        self.link = (await until(lambda: re.search(r"dashboard: (\S+)", self._capsys.readouterr().out)))[1]
+        self.url = self.link.rpartition("/")[0]
+
+    async def call(self, method, path, headers=BEARER, **more):
+        """Returns the response, with its content as `body`."""
+        async with self.http.request(method, self.url + path, headers=headers, allow_redirects=False, **more) as reply:
+            reply.body = await (reply.json() if reply.content_type == "application/json" else reply.text())
+            return reply
+
+    async def get(self, path, **params):
+        response = await self.call("GET", path, params=params)
+        assert response.status == 200, response.body
+        return response.body
+
+    async def post(self, text, chat="main", **fields):
+        response = await self.call("POST", f"/api/chats/{chat}/messages", json={"text": text, **fields})
+        return response.status, response.body
+
+    async def history(self, chat="main", **params):
+        return await self.get(f"/api/chats/{chat}/messages", **params)
+
+    def socket(self, headers=BEARER, **more):
+        return self.http.ws_connect(f"{self.url}/api/events", headers=headers, **more)
+
+
+async def heard(socket, **wanted):
+    """The events up to the first that has these values."""
+    events = [await socket.receive_json(timeout=30)]
+    while not wanted.items() <= events[-1].items():
+        events.append(await socket.receive_json(timeout=30))
+    return events
+
+
+def guarded_tool(runs):
+    async def run(arguments):
+        runs.append(arguments)
+        return "done"
+
+    return Tool("send_mail", "Send a mail", {"type": "object"}, run, needs_approval=True)
+
+
+@pytest.fixture
+async def platform():
+    async with FakeTelegram() as fake:
+        yield fake
+
+
+@pytest.fixture
+async def site(bot, capsys):
+    """Not yet started."""
+    async with aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as http:
+        yield Site(bot, http, capsys)
+
+
+@pytest.fixture
+async def browser():
+    """One person's browser. A script error or a breach of the content policy fails the test."""
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    from playwright.async_api import async_playwright, expect
+
+    expect.set_options(timeout=30_000)
+    errors = []
+    async with async_playwright() as playwright:
+        process = await playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+        context = await process.new_context()
+        context.on("weberror", lambda failure: errors.append(str(failure.error)))
+        context.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        yield context
+        await process.close()
+    assert errors == []

@@ -1,0 +1,95 @@
+"""The token, the cookie, Host and Origin."""
+
+import asyncio
+import logging
+
+import aiohttp
+import pytest
+
+from bridge.config.loading import load_config
+from bridge.errors import AdminError
+from tests.waiting import until
+from tests.web.conftest import BEARER, TOKEN
+
+GETS = "/ /dashboard /static/chat.js /metrics /api/events /api/chats/main/messages /api/chats /api/overview /api/charts"
+POSTS = "/api/chats/main/messages /api/turns/x/retry /api/turns/x/resend /api/pairing/x/approve /logout /healthz"
+
+
+async def cookie_from(site, path):
+    response = await site.call("GET", path, headers={})
+    assert (response.status, response.headers["Location"]) == (303, "/")
+    (cookie,) = response.cookies.values()
+    return cookie, {"Cookie": f"{cookie.key}={cookie.value}"}
+
+
+async def test_everything_but_health_needs_the_token(site):
+    await site.start()
+    assert TOKEN not in site.link
+    for headers in ({}, {"Authorization": "Bearer "}, {"Authorization": f"Bearer {TOKEN}é"}, {"Cookie": f"a={TOKEN}"}):
+        for method, paths in (("GET", f"{GETS} /api/fate /api/transcript /nothing /?token="), ("POST", POSTS)):
+            for path in paths.split():
+                assert (await site.call(method, path, headers=headers)).status == 401, path
+    assert (await site.call("GET", f"/api/overview?token={TOKEN}", headers={})).status == 401
+    assert (await site.call("GET", "/healthz", headers={})).status == 200
+
+
+async def test_a_generated_token_is_printed_kept_privately_and_stored_nowhere_else(site, bot, caplog):
+    caplog.set_level(logging.DEBUG, "bridge")
+    await site.start(web={"token": ""})
+    token = site.link.partition("?token=")[2]
+    cookie, logged_in = await cookie_from(site, f"/?token={token}")
+    assert (cookie["httponly"], cookie["samesite"], token in cookie.value) == (True, "Lax", False)
+    posted = await site.call("POST", "/api/chats/main/messages", headers=logged_in, json={"text": f"see {site.link}"})
+    assert posted.status == 200
+
+    await bot.stop()
+    (kept,) = [file for file in bot.folder.iterdir() if token.encode() in file.read_bytes()]
+    assert (kept.name, kept.stat().st_mode & 0o777) == ("chatbridge.db-web-token", 0o600)
+    assert token not in caplog.text
+    await site.start(web={"token": ""})
+    assert (await site.call("GET", "/", headers=logged_in)).status == 200
+
+
+async def test_a_new_token_ends_old_logins(site, bot):
+    await site.start()
+    _, logged_in = await cookie_from(site, f"/?token={TOKEN}")
+    await bot.stop()
+    await site.start(web={"token": TOKEN[::-1]})
+    assert (await site.call("GET", "/", headers=logged_in)).status == 401
+
+
+async def test_host_and_origin_are_checked_even_with_the_token(site):
+    await site.start(web={"allowed_hosts": ["Bot.example.com"]})
+    for headers, status in [
+        ({"Host": "localhost:1"}, 200),
+        ({"Host": "[::1]:1"}, 200),
+        ({"Host": "bot.example.com", "Origin": "https://bot.example.com"}, 200),
+        ({"Origin": "https://bot.example.com"}, 200),
+        ({"Origin": site.url}, 200),
+        ({"Host": "other.example.com"}, 403),
+        ({"Host": "127.0.0.1.example.com"}, 403),
+        ({"Origin": "https://bot.example.com:8443"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "null"}, 403),
+    ]:
+        assert (await site.call("GET", "/api/overview", headers=BEARER | headers)).status == status, headers
+    with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
+        await site.socket(origin="https://other.example.com")
+
+
+async def test_a_port_that_is_taken_does_not_stop_the_bot(bot, platform, caplog):
+    async with await asyncio.start_server(lambda *_: None, "127.0.0.1", 0) as other:
+        port = other.sockets[0].getsockname()[1]
+        await bot.start(web={"enabled": True, "port": port})
+        await until(lambda: f"port {port}: Address already in use" in caplog.text)
+        await platform.say(platform.dm(), "hello")
+        await bot.settled(1)
+    assert platform.texts(platform.dm()) == ["Re: hello"]
+
+
+@pytest.mark.parametrize(("key", "value"), [("token", "hunter2"), ("allowed_hosts", ["https://hunter2.example.com/"])])
+def test_unusable_settings_are_named_and_not_quoted(bot, key, value):
+    bot.configure(web={key: value})
+    with pytest.raises(AdminError, match=f"web.{key}: expected") as raised:
+        load_config(bot.config_file)
+    assert "hunter2" not in str(raised.value)
