@@ -57,6 +57,9 @@ def _about_config(config: Config, file: Path) -> Iterator[Finding]:
         yield ok(f"{file} is valid.")
         if is_exposed(file):
             yield warning("Other users can read it.", f"Run: chmod 600 {file}")
+    for persona in config.all_personas.values():
+        if persona.prompt_file and not persona.instructions:
+            yield warning(f"{persona.prompt_file} is empty.", "Write the prompt into it, or remove prompt_file.")
     for key in config.chats:
         if (platform := key.partition(":")[0]) in PLATFORMS and platform not in config.platforms:
             yield warning(f"[chats] names {key}, but that platform is off.", f"Add [{platform}], or remove the chat.")
@@ -86,7 +89,7 @@ async def _examine(config: Config, seconds: float) -> list[Finding]:
 
 
 def _named_places(config: Config, platform: str) -> list[Chat]:
-    places = [chat for chat in map(Chat.from_key, config.chats) if chat.platform == platform]
+    places = [chat for chat in map(Chat.from_key, (*config.chats, *config.room_names)) if chat.platform == platform]
     if platform == "telegram":  # only there does an id show whether it is a group's
         groups = (name for name in sorted(config.platforms[platform].allow) if name.startswith("-"))
         places += [Chat.from_key(f"{platform}:{name}") for name in groups]

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import io
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -13,11 +14,13 @@ from bridge.logs import start_logging
 
 
 def launch(handler: Callable[..., Any], arguments: Namespace) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # names and paths may not fit the locale
     if not inspect.iscoroutinefunction(handler):
         handler(arguments)
         return
     settings = Settings(load_config(arguments.config))
-    start_logging(settings.config.log.level)
+    start_logging(settings.config.log.level, settings.config.log.format)
     if sys.platform == "win32":
         asyncio.run(handler(settings, arguments))
     else:

@@ -11,6 +11,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
+from bridge import health
 from bridge.app import DRAIN_SECONDS, open_app, platform_channels
 from bridge.config.loading import DEFAULT_PATH
 from bridge.config.reloading import Reloader
@@ -49,7 +50,7 @@ async def _serve(
     def set_up_log() -> None:
         table = settings.config.log
         shares_screen = in_terminal and not until_cancelled and "level" not in table.model_fields_set
-        start_logging("warning" if shares_screen else table.level)
+        start_logging("warning" if shares_screen else table.level, table.format)
 
     set_up_log()
     hangup = Bell()
@@ -76,6 +77,7 @@ async def _serve(
                     settings, channels, with_web=with_web, shared=until_cancelled or not in_terminal
                 ) as app:
                     give_up_at = math.inf
+                    health.attach(app)
                     app.jobs.append(Reloader(app, file or DEFAULT_PATH, hangup, set_up_log).watch)
                     await app.run(0 if in_terminal else DRAIN_SECONDS, until_cancelled=until_cancelled)
                 return

@@ -20,8 +20,12 @@ log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 1.0
 # What is read once, at the start.
-FIXED_TABLES = ("storage", "web", "knowledge")
-FIXED_PLATFORM_KEYS = ("token", "bot_token", "app_token", "api_url", "rich", "command")
+FIXED_KEYS = {
+    "storage": ("url",),
+    "web": ("enabled", "host", "port", "token"),
+    "knowledge": ("folder",),
+    **dict.fromkeys(PLATFORMS, ("token", "bot_token", "app_token", "api_url", "rich", "command")),
+}
 FIXED_MCP_KEYS = ("command", "args", "env", "cwd", "url", "headers")
 
 
@@ -115,8 +119,7 @@ def without_fixed_changes(old: Config, new: Config) -> tuple[Config, list[str]]:
         return held(name, was, now, ("local", "context_tokens") if was and not was.base_url else None)
 
     tables = {name: getattr(new, name) for name in Config.model_fields}
-    tables |= {name: held(name, getattr(old, name), tables[name]) for name in FIXED_TABLES}
-    tables |= {name: held(name, getattr(old, name), tables[name], FIXED_PLATFORM_KEYS) for name in PLATFORMS}
+    tables |= {name: held(name, getattr(old, name), tables[name], keys) for name, keys in FIXED_KEYS.items()}
     tables["model"] = model("model", old.model, new.model)
     models = {name: model(f"models.{name}", old.models.get(name), now) for name, now in new.models.items()}
     servers = {name: held(f"mcp.{name}", old.mcp.get(name), now, FIXED_MCP_KEYS) for name, now in new.mcp.items()}

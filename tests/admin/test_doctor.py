@@ -116,6 +116,21 @@ async def test_a_chat_that_the_bot_is_not_in(platform, fault):
     assert "Check the id" in await fault(chats={key: {}})
 
 
+@anywhere
+async def test_the_chats_of_a_room(platform, fault):
+    platform.rest.forbidden.add(platform.group(2))
+    told = await fault(rooms={"all": {"chats": [platform.group(1).key, platform.group(2).key]}})
+    assert platform.group(2).key in told
+
+
+@anywhere
+async def test_settings_that_have_no_effect_are_warned_of(bot, command):
+    (bot.folder / "prompt.txt").write_text("\n")
+    bot.configure(assistant={"prompt_file": "prompt.txt"}, chats={"slack:C1": {}})
+    code, output = await command("doctor")
+    assert (code, "prompt.txt is empty" in output, "that platform is off" in output) == (0, True, True), output
+
+
 @only("discord", "slack")
 async def test_a_whole_server_is_no_chat(bot, platform, command):
     bot.configure(chats={f"{platform.name}:{getattr(platform, 'server_id', 'T1')}": {}})
