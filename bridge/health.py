@@ -121,7 +121,7 @@ class Alerts:
         if not (incident := await incidents.untold(self._db, subject, OVER_AFTER)):
             return
         if not (chats := await self._reachable_admins()):
-            return  # until a platform works
+            return  # until there is a way to one
         courier, text = self._app.courier, self._wording(cause)
         # Workers that get here together make the same nonces, which the outbox takes once.
         posts = [courier.post(chat, text, Layout(f"{incident}{zlib.crc32(chat.key.encode()):08x}")) for chat in chats]
@@ -143,18 +143,19 @@ class Alerts:
                     log.warning("Could not alert the admin in %s: %s", chat.key, error)
 
     async def _reachable_admins(self) -> list[Chat]:
-        """One private chat for each person, on a platform that works."""
-        tables, found = self._app.settings.config.platforms, dict[str, Chat]()
+        """One private chat for each person, on a platform that works; failing all those, on one that may still send."""
+        tables, platforms = self._app.settings.config.platforms, self._app.platforms
         configured = [f"{name}:{admin}" for name, table in tables.items() for admin in table.admins]
+        working, failing = dict[str, Chat](), dict[str, Chat]()
         async with self._reports.reading() as db:
             for account, person in (await incidents.admins(db, configured)).items():
                 name, _, user = account.partition(":")
-                platform = self._app.platforms.get(name)
-                if not platform or platform.trouble or name not in tables or user in tables[name].deny:
+                usable = name in platforms and platforms[name].ready.is_set()
+                if not usable or name not in tables or user in tables[name].deny:
                     continue
-                if person not in found and (chat := await incidents.private_chat(db, account, person)):
-                    found[person] = chat
-        return list(found.values())
+                if chat := await incidents.private_chat(db, account, person):
+                    (failing if platforms[name].trouble else working).setdefault(person, chat)
+        return list((working or failing).values())
 
     def _wording(self, cause: str) -> str:
         return self._app.settings.wording.say("alert", None, cause=escape(cause))

@@ -29,11 +29,12 @@ async def recent_rows(db: Database, turn_id: str, role: str) -> list[Row]:
 
 
 async def unfinished(db: Database, conversation: str) -> list[list[Row]]:
-    """The live turns, and the messages that wait for one."""
+    """The live turns, and the messages that wait for one. Those of a linked chat elsewhere are left out."""
+    here = "conversation = ? AND chat LIKE 'web:%'"
     return await db.read_all(
-        Statement("SELECT id, state FROM turns WHERE conversation = ? AND state <> 'finished'", (conversation,)),
+        Statement(f"SELECT id, state FROM turns WHERE {here} AND state <> 'finished'", (conversation,)),
         Statement(
-            "SELECT * FROM inbox WHERE conversation = ? AND state IN ('waiting', 'control') ORDER BY id LIMIT 50",
+            f"SELECT * FROM inbox WHERE {here} AND state IN ('waiting', 'control') ORDER BY id LIMIT 50",
             (conversation,),
         ),
     )

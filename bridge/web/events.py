@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Literal
@@ -24,6 +25,7 @@ from turnreply import Outcome
 TOPIC = "web"
 MOST_UNREAD = 4 << 20  # characters for one socket; past this it is dropped, and its page loads the history again
 HEARTBEAT = 30
+LONG_PREVIEW, REST_FACTOR = 10_000, 5
 
 News = Literal["preview", "user", "assistant", "note", "state"]
 
@@ -59,6 +61,7 @@ class Events:
         self._waiting: defaultdict[str, set[Bell]] = defaultdict(set)
         self._announced: WeakSet[Turn] = WeakSet()
         self._errands: set[asyncio.Task[None]] = set()
+        self._resting_until = 0.0
         self.closing = False
         db.subscribe(TOPIC, self._hear)
 
@@ -148,7 +151,7 @@ class Events:
 
     async def _events(self, kind: str, chat: Chat, about: str, text: str) -> list[Json]:
         if kind == "preview":
-            return [{"type": "preview", **await asyncio.to_thread(views.preview, about, text)}]
+            return await self._preview(about, text)
         events: list[Json] = []
         if kind == "note":
             for row in await web_chats.note(self._db, about):
@@ -158,3 +161,13 @@ class Events:
                 shown = await asyncio.to_thread(views.message, row, self._settings.config.assistant.bubbles)
                 events.append({"type": "message_persisted", **shown})
         return [*events, {"type": "state", **await views.state(self._db, chat)}]
+
+    async def _preview(self, turn_id: str, text: str) -> list[Json]:
+        """Each one lays out the whole text again, so long ones are thinned out."""
+        began, is_long = time.monotonic(), len(text) > LONG_PREVIEW
+        if is_long and began < self._resting_until:
+            return []
+        shown = await asyncio.to_thread(views.preview, turn_id, text)
+        if is_long:
+            self._resting_until = began + REST_FACTOR * (time.monotonic() - began)
+        return [{"type": "preview", **shown}]

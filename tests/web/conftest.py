@@ -11,17 +11,18 @@ from tests.waiting import until
 
 TOKEN = "web-token-0123456789abcdef"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
+on_sqlite = pytest.mark.parametrize("storage", [{}], ids=["sqlite"])
 
 
 class Site:
     """A client of the bot's server."""
 
     def __init__(self, bot, http, capsys):
-        self.bot, self.http, self._capsys = bot, http, capsys
+        self.bot, self.http, self.capsys = bot, http, capsys
 
     async def start(self, web=None, **tables):
         await self.bot.start(web={"enabled": True, "port": 0, "token": TOKEN} | (web or {}), **tables)
-        self.link = (await until(lambda: re.search(r"dashboard: (\S+)", self._capsys.readouterr().out)))[1]
+        self.link = (await until(lambda: re.search(r"dashboard: (\S+)", self.capsys.readouterr().out)))[1]
         self.url = self.link.rpartition("/")[0]
 
     async def call(self, method, path, headers=BEARER, **more):

@@ -77,7 +77,7 @@ async def test_charts_count_endings_latency_and_spend(site, bot):
         bot.rows(
             "INSERT INTO turns (id, conversation, chat, person, mode, persona, state, ending, started_at, finished_at)"
             " VALUES (?, '', '', '', '', '', 'finished', ?, ?, ?)",
-            *(number, "empty" if number > 17 else "answered", ended - number, ended),
+            *(str(number), "empty" if number > 17 else "answered", ended - number, ended),
         )
     await site.get("/api/charts")
     await site.post("hello")

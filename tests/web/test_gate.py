@@ -9,7 +9,7 @@ import pytest
 from bridge.config.loading import load_config
 from bridge.errors import AdminError
 from tests.waiting import until
-from tests.web.conftest import BEARER, TOKEN
+from tests.web.conftest import BEARER, TOKEN, on_sqlite
 
 GETS = "/ /dashboard /static/chat.js /metrics /api/events /api/chats/main/messages /api/chats /api/overview /api/charts"
 POSTS = "/api/chats/main/messages /api/turns/x/retry /api/turns/x/resend /api/pairing/x/approve /logout /healthz"
@@ -33,6 +33,7 @@ async def test_everything_but_health_needs_the_token(site):
     assert (await site.call("GET", "/healthz", headers={})).status == 200
 
 
+@on_sqlite
 async def test_a_generated_token_is_printed_kept_privately_and_stored_nowhere_else(site, bot, caplog):
     caplog.set_level(logging.DEBUG, "bridge")
     await site.start(web={"token": ""})

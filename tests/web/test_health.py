@@ -13,7 +13,7 @@ from tests.channels.test_telegram import refuse
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import calls, fails, says
 from tests.waiting import until
-from tests.web.conftest import guarded_tool
+from tests.web.conftest import guarded_tool, on_sqlite
 
 CONFLICT = refuse("Conflict: see https://hooks.example.com/private/path", 409)
 
@@ -71,6 +71,7 @@ async def test_a_conflict_turns_health_bad_and_a_real_success_clears_it(site, pl
     await causes_once(site, 200)
 
 
+@on_sqlite
 async def test_an_idle_bot_finds_that_it_cannot_write(site, bot):
     await site.start()
     with locked(bot):
@@ -139,6 +140,17 @@ async def test_admins_are_told_once_for_each_incident_through_a_platform_that_wo
             await bot.stop()
 
 
+async def test_the_failing_platform_is_tried_when_no_other_reaches_an_admin(bot, platform):
+    await bot.start(telegram={"admins": [platform.user_id(1)]})
+    await platform.say(platform.dm(), "hello")
+    await bot.settled(1)
+    platform.overrides["getUpdates"] = CONFLICT
+    await platform.disconnect()
+    async with alerting(bot):
+        await until(lambda: "telegram is not receiving" in platform.texts(platform.dm())[-1])
+
+
+@on_sqlite
 async def test_an_admin_is_told_once_when_the_database_cannot_be_written(bot, platform, monkeypatch):
     monkeypatch.setattr(health, "WATCH_SECONDS", 1000)
     await bot.start(telegram={"admins": [platform.user_id(1)]})

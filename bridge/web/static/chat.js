@@ -44,7 +44,9 @@ function hear(event) {
     state = event;
     for (const id of previews.keys()) if (!state.running.some((turn) => turn.turn_id === id)) previews.delete(id);
   }
-  if (event.type !== "message_persisted") showLive(); // a state follows each message
+  if (event.role === "assistant" && state) state.running = state.running.filter((turn) => turn.turn_id !== event.turn_id);
+  if (event.role === "user") state?.waiting.shift();
+  showLive();
   if (following) scrollToEnd();
 }
 

@@ -35,7 +35,7 @@ function change(label, path, attributes) {
 
 function drawHealth(causes) {
   draw("health", causes, () => [
-    element("h2", { class: causes.length ? "bad" : "good" }, causes.length ? "Needs attention" : "Everything works"),
+    element("h2", { class: causes.length ? "bad" : "good" }, causes.length ? "Needs attention" : "Healthy"),
     ...causes.map((cause) => element("p", {}, cause)),
   ]);
 }

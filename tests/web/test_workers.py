@@ -1,0 +1,32 @@
+"""Two workers on PostgreSQL."""
+
+import asyncio
+
+from tests.bot import Bot
+from tests.fakes.model import says
+from tests.waiting import until
+from tests.web.conftest import Site, heard
+
+
+async def test_a_request_and_a_socket_are_served_wherever_the_turn_runs(postgres, site, model, platform, tmp_path):
+    storage = {"url": postgres.new_database()}
+    (tmp_path / "other").mkdir()
+    other = Site(Bot(tmp_path / "other", model, platform), site.http, site.capsys)
+    await site.start(storage=storage)
+    await other.start(storage=storage)
+    try:
+        await until(lambda: site.bot.app.db.team.size == other.bot.app.db.team.size == 2)
+        homes = {site.bot.app.db.team.is_home(f"web:chat{n}"): f"chat{n}" for n in range(60)}
+        async with other.socket() as socket:
+            for chat in (homes[True], homes[False]):
+                model.will(says("So far", go_on := asyncio.Event(), " so good."))
+                posting = asyncio.create_task(site.post("hello", chat=chat, mode="code"))
+                await heard(socket, type="preview", chat=chat, text="So far")
+                go_on.set()
+                stored = (await heard(socket, role="assistant", chat=chat))[-1]
+                assert await posting == (200, {"turn_id": stored["turn_id"], "reply": "So far so good."})
+                assert f"web:{chat}" in (await site.post("/status", chat=chat))[1]["reply"]
+        for path in ("/healthz", "/metrics", "/api/overview", "/api/charts", "/api/chats"):
+            await other.get(path)
+    finally:
+        await other.bot.stop()
