@@ -26,7 +26,7 @@ function drawRows(id, items, nothing, make) {
 
 function row(title, details, ...buttons) {
   const dotted = details.filter(Boolean).flatMap((detail) => [" · ", detail]).slice(1);
-  return element("li", {}, element("div", {}, title, element("div", { class: "muted" }, dotted)), buttons);
+  return element("li", {}, element("div", {}, title, element("div", { class: "muted" }, dotted)), buttons.some(Boolean) && element("span", {}, buttons));
 }
 
 function change(label, path, attributes) {
