@@ -153,7 +153,7 @@ class Alerts:
                 usable = name in platforms and platforms[name].ready.is_set()
                 if not usable or name not in tables or user in tables[name].deny:
                     continue
-                if chat := await incidents.private_chat(db, account, person):
+                if chat := await incidents.private_chat(db, account):
                     (failing if platforms[name].trouble else working).setdefault(person, chat)
         return list((working or failing).values())
 
