@@ -4,7 +4,7 @@ BIN := .venv/bin
 QUIET := </dev/null >&2
 SYNC := $(BIN)/uv sync --quiet --locked --inexact --compile-bytecode
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
 run: $(BIN)/uv
 	@$(SYNC) --no-dev --extra local $(QUIET)
@@ -18,6 +18,9 @@ lint: dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: dev
+	$(BIN)/python -m bench $(ONLY)
 
 .PHONY: dev
 dev: $(BIN)/uv

@@ -1,0 +1,33 @@
+import argparse
+import asyncio
+import sys
+import traceback
+
+import pytest
+
+from bench import growth, holds, interfaces, team, tools
+
+SCENARIOS = {scenario.__name__: scenario for part in (growth, holds, interfaces, tools, team) for scenario in part.ALL}
+
+
+def main():
+    listing = "\n".join(f"  {name:12}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
+    parser = argparse.ArgumentParser("python -m bench", epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="SCENARIO", help="default: all")
+    names = parser.parse_args().names or SCENARIOS
+    if unknown := set(names) - SCENARIOS.keys():
+        parser.error(f"no scenario is named {', '.join(unknown)}; choose from {', '.join(SCENARIOS)}")
+    broken = []
+    for name in names:
+        print(f"\n{name}: {SCENARIOS[name].__doc__}", flush=True)
+        try:
+            asyncio.run(SCENARIOS[name]())
+        except pytest.skip.Exception as reason:
+            print(f"  Skipped: {reason}")
+        except Exception:
+            traceback.print_exc()
+            broken.append(name)
+    sys.exit(f"Did not finish: {', '.join(broken)}" if broken else 0)
+
+
+main()

@@ -1,0 +1,129 @@
+"""Whether cost stays flat as chats, turns and the database grow."""
+
+import asyncio
+import json
+import re
+import statistics
+
+from bench.figures import milliseconds, show
+from bench.history import FIRST_PERSON, LARGE, give_history
+from bench.stage import PLATFORMS, staged
+from tests.fakes.model import calls
+from tests.waiting import until
+
+
+async def crowd():
+    """5,000 chats write at once, and the model answers nobody until all are accepted."""
+    for platform in PLATFORMS:
+        async with staged(platform) as stage:
+            await stage.launch()
+            stage.model.respond = _held_until(accepted := asyncio.Event(), stage.model.respond)
+            talk = asyncio.create_task(stage.converse(range(1, 5001), 1))
+            await stage.stored("SELECT count(*) = 5000 FROM turns")
+            accepted.set()
+            show(f"{platform.name}: CPU a turn, all answered", await talk, "ms")
+            show(f"{platform.name}: peak memory", stage.megabytes("VmHWM"), "MB", 500)
+
+
+def _held_until(event, respond):
+    def held(body):
+        reply = respond(body)
+        reply.parts.insert(0, event)
+        return reply
+
+    return held
+
+
+async def marathon():
+    """50,000 turns, in 5,000 chats that come 100 at a time."""
+    async with staged() as stage:
+        await stage.launch()
+        memory, costs = [], []
+        for first in range(1, 5001, 100):
+            costs.append(await stage.converse(range(first, first + 100), 10))
+            memory.append(stage.megabytes())
+        show("CPU a turn", statistics.median(costs), "ms")
+        show("memory after 5,000 turns", memory[4], "MB")
+        show("memory after 50,000 turns, to that", memory[-1] / memory[4], "times", 1.1)
+
+
+async def idle():
+    """All three platforms and the web server, with pacing and quotas, for 30 seconds."""
+    async with staged(*PLATFORMS, limited=True) as stage:
+        await stage.launch()
+        await stage.ask()
+        await stage.quiet()
+        before = stage.cpu
+        await asyncio.sleep(30)
+        show("share of a core", (stage.cpu - before) / 30 * 100, "%", 0.5)
+        show("memory", stage.megabytes(), "MB")
+
+
+async def large():
+    """100,000 stored chats and a million transcript rows, beside an empty database."""
+    async with staged() as fresh, staged() as used:
+        await give_history(used, LARGE)
+
+        async def start(stage, person):
+            await stage.launch()
+            await stage.ask(person)
+
+        starts = {fresh: [], used: []}
+        for person in range(1, 6):
+            for stage, times in starts.items():
+                await stage.stop()
+                stage.platform.rest.calls.clear()
+                times.append(await milliseconds(start(stage, person)))
+        show("from the start to the first answer", min(starts[used]), "ms")
+        show("the same, to an empty database", min(starts[used]) / min(starts[fresh]), "times", 1.1)
+        await used.quiet()
+        reads = sum(method == "GET" and path.endswith("/messages") for method, path in used.platform.rest.calls)
+        show("catch-up after the start: chats asked for what was missed", reads, "chats")
+        show("catch-up after the start: CPU", used.cpu - fresh.cpu, "s")
+        show("catch-up after the start: memory added", used.megabytes() - fresh.megabytes(), "MB")
+        ratios = []
+        for first in range(100, 1000, 100):
+            people = range(first, first + 50)
+            ratios.append(await used.converse(people, 4) / await fresh.converse(people, 4))
+        show("CPU a turn, to an empty database", statistics.median(ratios), "times", 1.3)
+
+
+async def old():
+    """A conversation of 5,000 turns, beside a new one that is given the same context."""
+    async with staged() as stage:
+        await stage.launch()
+        show("CPU a turn in one chat, over its first 50 turns", await stage.converse([1], 50), "ms")
+        show("CPU a turn over all 5,000, as the context fills and is compacted", await stage.converse([1], 4950), "ms")
+        await stage.ask(2)
+        copy = "UPDATE snapshots SET messages = (SELECT messages FROM snapshots WHERE conversation = ?)"
+        stage.rows(copy, stage.platform.dm(1).key)
+        ratios = [await stage.converse([1], 10) / await stage.converse([2], 10) for _ in range(15)]
+        show("CPU a turn, to the new one", statistics.median(ratios), "times", 1.3)
+
+
+async def plans():
+    """The plan of each statement of a turn, a group message and the periodic jobs, on the large database."""
+    async with staged(limited=True) as stage:
+        await give_history(stage, LARGE)
+        await stage.launch("plans", file := stage.folder / "plans")
+        fake, group = stage.platform, stage.platform.group()
+        await stage.ask()
+        stage.model.will(calls("remember", {"fact": "Keeps bees"}))
+        await stage.ask(FIRST_PERSON)
+        overheard = await fake.say(group, "Said to the others")
+        await fake.edit(group, overheard, "Said to the others, and edited")
+        await stage.ask(chat=group, mention=True)
+        await stage.ask(2, chat=group, reply_to=fake.posts[group][0].id)
+        await fake.delete(group, overheard)
+        await until(lambda: "write_probe" in file.read_text(), 60)  # the health check is the last job to run
+        await asyncio.sleep(1)
+        partial = {name for (name,) in stage.rows("SELECT name FROM sqlite_master WHERE sql LIKE '% INDEX % WHERE %'")}
+        statements = [json.loads(line) for line in file.read_text().splitlines()]
+        show("statements", len(statements), "")
+        for sql, plan in statements:
+            for step in filter(re.compile("SCAN (?!CONSTANT)|.*AUTOMATIC").match, plan):
+                kind = "a partial index" if step.split()[-1] in partial else "A WHOLE TABLE"
+                print(f"  Scan of {kind}: {step}\n      {sql[:150]}")
+
+
+ALL = (crowd, marathon, idle, large, old, plans)

@@ -1,0 +1,98 @@
+"""The longest time for which one input holds the event loop, and so every other chat."""
+
+import asyncio
+import contextlib
+import itertools
+import random
+
+from bench.figures import show
+from bench.stage import ANSWER, PLATFORMS, staged
+from bench.texts import MARKUP, PATHOLOGICAL, PLAIN, repeated
+from tests.fakes.model import says
+from tests.fakes.platform import File
+from tests.fakes.telegram import FakeTelegram
+from tests.media.samples import pdf
+
+TARGET = 50
+PEOPLE = itertools.count(1)
+
+
+@contextlib.asynccontextmanager
+async def watched(*platforms, **tables):
+    async with staged(*platforms) as stage:
+        await stage.launch("holds", stage.folder / "holds", **tables)
+        await stage.ask(next(PEOPLE))
+        yield stage
+
+
+async def longest_hold(stage, act, *arguments):
+    """The machine's other work can only add to a hold, so a long one is measured three times and the least is kept."""
+    file, runs = stage.folder / "holds", []
+    while len(runs) < 3 and min(runs, default=TARGET) > TARGET / 2:
+        file.write_text("")
+        await act(stage, *arguments)
+        await asyncio.sleep(0.02)
+        runs.append(max(map(float, file.read_text().split()), default=0))
+    return min(runs)
+
+
+async def _reply(stage, text):
+    """In pieces of 200 characters, with a stop after 20,000 that is long enough for a preview."""
+    pieces = [text[start : start + 200] for start in range(0, len(text), 200)]
+    stage.model.will(says(*pieces[:100], previewed := asyncio.Event(), *pieces[100:]))
+    asyncio.get_running_loop().call_later(0.3, previewed.set)
+    events = stage.rows("SELECT count(*) FROM inbox WHERE kind = 'message'")[0][0]
+    await stage.platform.say(stage.platform.dm(next(PEOPLE)), "Write at length")
+    await stage.settled(events + 1)
+    assert stage.endings()[-1] == "answered"
+
+
+async def replies():
+    """Huge replies, streamed with previews. Up to 30,000 characters go as bubbles, and more as a file."""
+    for platform in PLATFORMS:
+        async with watched(platform) as stage:
+            for kind, units in (("plain", [PLAIN]), ("dense markup", [MARKUP]), ("pathological", PATHOLOGICAL)):
+                holds = {}
+                for unit, size in itertools.product(units, (9000, 25_000, 400_000)):
+                    holds[unit, size] = await longest_hold(stage, _reply, f"See:\n{repeated(unit, size)}")
+                unit, size = worst = max(holds, key=holds.get)
+                show(f"{platform.name}: {kind} (worst: {size:,} of {unit[:8]!r})", holds[worst], "ms", TARGET)
+            longest = await longest_hold(stage, _reply, repeated(MARKUP, 2_000_000))
+            show(f"{platform.name}: the longest reply allowed, 2 million characters", longest, "ms", TARGET)
+
+
+async def _attach(stage, files, sign):
+    await stage.ask(next(PEOPLE), files=files)
+    assert sign in str(stage.model.requests[-1]["messages"][-1]["content"])
+
+
+async def _nested(stage):
+    inner = {"message_id": 1, "date": 1, "chat": {"id": 1, "type": "private"}, "text": "inner"}
+    for _ in range(200):
+        inner = inner | {"reply_to_message": inner}
+    answered = stage.last_word_in(chat := stage.platform.dm(next(PEOPLE)))
+    stage.platform.write(chat, text="outer", reply_to_message=inner)
+    await asyncio.wait_for(answered, 60)
+
+
+async def inputs():
+    """Large things that people send, on Telegram. context_tokens is a million."""
+    async with watched(FakeTelegram, model={"context_tokens": 1_000_000}) as stage:
+        document = File("book.pdf", "application/pdf", pdf(*[PLAIN * 4] * 500))
+        show("a PDF of 500 pages", await longest_hold(stage, _attach, [document], "ordinary"), "ms", TARGET)
+        picture = File("big.png", "image/png", b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(19_990_000), "image")
+        show("a picture of 20 MB", await longest_hold(stage, _attach, [picture], "image_url"), "ms", TARGET)
+        show("an update nested 200 deep", await longest_hold(stage, _nested), "ms", TARGET)
+        await stage.ask(person := next(PEOPLE))
+        for tokens in (50_000, 700_000):
+            exchange = f'{{"role": "user", "content": "Go on"}}, {{"role": "assistant", "content": "{ANSWER}"}}'
+            context = f"[{', '.join([exchange] * (tokens // 92))}]".encode()
+            stage.rows(
+                "UPDATE snapshots SET messages = ? WHERE conversation = ?", context, stage.platform.dm(person).key
+            )
+            hold = await longest_hold(stage, lambda stage: stage.ask(person))
+            messages = len(stage.model.requests[-1]["messages"])
+            show(f"a context of {tokens:,} tokens, in {messages:,} messages", hold, "ms", TARGET)
+
+
+ALL = (replies, inputs)
