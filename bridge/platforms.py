@@ -23,7 +23,10 @@ class Platform:
     def previews(self) -> bool:
         return self._switch("preview")
 
-    def try_in_background(self, call: Callable[[], Awaitable[None]]) -> None:
+    def say(self, key: str) -> str:
+        return self._settings.wording.say(key, None)
+
+    def try_in_background(self, call: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
         """For a call that nothing depends on."""
 
         async def attempt() -> None:
@@ -33,6 +36,7 @@ class Platform:
 
         self._errands.add(errand := asyncio.create_task(attempt()))
         errand.add_done_callback(self._errands.discard)
+        return errand
 
     async def close(self) -> None:
         for errand in self._errands:

@@ -10,10 +10,11 @@ from channels.bubbles import escape
 
 async def status(call: Call) -> str:
     profile, conversation = call.settings.profile(call.record), call.conversation
+    model = call.settings.config.all_models[profile.model]
     return call.say(
         "status",
         persona=escape(profile.persona),
-        model=escape(profile.model),
+        model=escape(f"{profile.model} ({model.name})" if model.name else profile.model),
         mode=profile.mode,
         messages=len(conversation.memory.messages),
         running=len(conversation.live),
@@ -28,11 +29,17 @@ def _choice(name: str, options: Callable[[Config], Collection[str]]) -> Command:
         chosen = next((option for option in valid if option.casefold() == call.argument.casefold()), None)
         if chosen is None:
             current = getattr(call.settings.profile(call.record), name)
-            return call.say("choices", command=name, current=escape(current), options=", ".join(map(escape, valid)))
+            listed = call.say("choices", command=name, current=escape(current), options=", ".join(map(escape, valid)))
+            return f"{call.say('choice_unknown')} {listed}" if call.argument else listed
         if not call.may_change_shared:
             return call.say("admins_only")
-        setattr(call.record, name, chosen)
-        call.changes.append(chats.choose(call.record.chat, **{name: chosen}))
+        choices: dict[str, str | None] = {name: chosen}
+        if name == "persona":  # its own model and mode win over those chosen before it
+            persona = call.settings.config.all_personas[chosen]
+            choices |= {key: None for key in ("model", "mode") if getattr(persona, key)}
+        for key, value in choices.items():
+            setattr(call.record, key, value)
+        call.changes.append(chats.choose(call.record.chat, **choices))
         return call.say("chosen", command=name, current=escape(chosen))
 
     return Command(name, choose, takes_arguments=True)

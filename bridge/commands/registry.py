@@ -15,7 +15,7 @@ from channels.messages import Chat
 if TYPE_CHECKING:
     from bridge.turns.conversation import Conversation
 
-SYNTAX = re.compile(r"\s*[/!]([a-z_]+)(?:\s+(.*))?", re.DOTALL | re.IGNORECASE)
+SYNTAX = re.compile(r"\s*([/!])([a-z_]+)(?:\s+(.*))?", re.DOTALL | re.IGNORECASE)
 ALIASES = {"start": "help"}  # Telegram sends /start when a chat is opened
 
 
@@ -38,8 +38,13 @@ class Call:
     def may_change_shared(self) -> bool:
         return self.record.private or self.admin
 
+    @property
+    def prefix(self) -> str:
+        """What starts a command here. Slack keeps any message that starts with a slash to itself."""
+        return "!" if self.record.chat.platform == "slack" else "/"
+
     def say(self, key: str, **fields: object) -> str:
-        return self.settings.wording.say(key, self.request.event.sender.locale, **fields)
+        return self.settings.wording.say(key, self.request.event.sender.locale, **{"prefix": self.prefix, **fields})
 
 
 @dataclass(frozen=True)
@@ -62,13 +67,16 @@ class Commands:
     def parse(self, text: str) -> tuple[Command, str] | None:
         if not (match := SYNTAX.fullmatch(text)):
             return None
-        command = self._commands.get(ALIASES.get(match[1].lower(), match[1].lower()))
-        return (command, (match[2] or "").strip()) if command else None
+        name, argument = match[2].lower(), (match[3] or "").strip()
+        if not (command := self._commands.get(ALIASES.get(name, name))):
+            return None
+        is_prose = match[1] == "!" and argument and not command.takes_arguments  # "!new idea" must wipe nothing
+        return None if is_prose else (command, argument)
 
     def menu(self) -> list[CommandInfo]:
         say = self._settings.wording.say
         return [CommandInfo(c.name, say(f"about_{c.name}", None), c.takes_arguments) for c in self._commands.values()]
 
     async def _help(self, call: Call) -> str:
-        lines = "\n".join(f"- /{name}: {call.say(f'about_{name}')}" for name in self._commands)
+        lines = "\n".join(f"- {call.prefix}{name}: {call.say(f'about_{name}')}" for name in self._commands)
         return call.say("help", commands=lines)

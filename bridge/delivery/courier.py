@@ -16,7 +16,7 @@ from bridge.storage.outbox import Kind, Parcel
 from bridge.workers import Bell, Workers
 from channels.backoff import Backoff
 from channels.errors import ChatMoved, FormatRejected, Rejected, RetryLater, SendError
-from channels.messages import Chat, Incoming, Outgoing
+from channels.messages import Bubble, Chat, Incoming, Outgoing
 
 log = logging.getLogger(__name__)
 
@@ -59,48 +59,67 @@ class Courier:
         private, parcels = await outbox.pending(self._db, chat, BATCH)
         if len(parcels) == BATCH:
             bell.ring()
-        for parcel in parcels:
-            try:
-                await self._db.write(*await self._deliver(chat, private, parcel))
-            except ChatMoved as moved:
-                await self._db.write(*chats.move(chat, moved.to))
-                self.wake(moved.to)
-                return
-            self._doubtful.discard(chat)
+        try:
+            for parcel in parcels:
+                await self._record(chat, *await self._deliver(chat, private, parcel))
+        except ChatMoved as moved:
+            await self._record(chat, *chats.move(chat, moved.to))
+            self.wake(moved.to)
+
+    async def _record(self, chat: Chat, *statements: Statement) -> None:
+        self._doubtful.add(chat)  # if the write fails, what was sent is still pending
+        await self._db.write(*statements)
+        self._doubtful.discard(chat)
 
     async def _deliver(self, chat: Chat, private: bool, parcel: Parcel) -> list[Statement]:
         """Tries until the parcel's fate is known, and returns the record of it."""
-        platform, backoff, nonce = self._platforms[chat.platform], Backoff(), parcel.message.nonce
+        nonce, message_id = parcel.message.nonce, None
+        used_up = [files.drop(parcel.file)] if parcel.or_as_text and parcel.file else []
         await self._pause(chat, parcel)
+        try:
+            return [outbox.sent(nonce, await self._insist(chat, private, parcel)), *used_up]
+        except ChatMoved:
+            raise
+        except Rejected as error:
+            log.warning("Could not deliver %s to %s: %s", nonce, chat.key, error)
+            if parcel.or_as_text:
+                await self._spill(chat, private, parcel)
+            elif isinstance(error, FormatRejected) and parcel.kind in (Kind.SEND, Kind.REPLACE):
+                message_id = await self._admit_refusal(chat, private, parcel)
+            return [outbox.failed(nonce, redact(str(error)), message_id), *used_up]
+
+    async def _insist(self, chat: Chat, private: bool, parcel: Parcel) -> str | None:
+        """Returns the message's id, or raises `Rejected`."""
+        pacer, backoff, trouble = self._platforms[chat.platform].pacer, Backoff(), None
         while True:
-            await platform.pacer.wait(chat, private)
+            if parcel.kind is not Kind.PREVIEW:  # which is stored only when there is room for it
+                await pacer.wait(chat, private, edit=parcel.kind in (Kind.REPLACE, Kind.EDIT))
             try:
-                return [outbox.sent(nonce, await self._attempt(chat, parcel))]
-            except ChatMoved:
+                return await self._attempt(chat, parcel)
+            except FormatRejected as error:
+                if parcel.message.bubble.plain is None:
+                    raise
+                log.info("Sending %s again as plain text: %s", parcel.message.nonce, error)
+                parcel = _showing(parcel, parcel.message.bubble.unformatted())
+            except Rejected:
                 raise
-            except Rejected as error:
-                if isinstance(error, FormatRejected) and parcel.message.bubble.plain is not None:
-                    log.info("Sending %s again as plain text: %s", nonce, error)
-                    parcel = replace(
-                        parcel, message=replace(parcel.message, bubble=parcel.message.bubble.unformatted())
-                    )
-                    continue
-                return await self._give_up(chat, parcel, str(error))
             except Exception as error:
                 if isinstance(error, RetryLater):
-                    platform.pacer.hold(chat, private, error.after or 0)
+                    pacer.hold(chat, private, error.after or 0)
                     if parcel.kind is Kind.PREVIEW and chat not in self._doubtful:
-                        return [outbox.failed(nonce, "a preview is not retried")]
+                        raise Rejected("a preview is not retried") from error
                 else:
                     self._doubtful.add(chat)
                 if time.time() > parcel.message.created_at + GIVE_UP_AFTER:
-                    return await self._give_up(chat, parcel, f"still failing after 24 hours: {error}")
-                log.warning("Sending to %s is delayed: %s", chat.key, error, exc_info=not isinstance(error, SendError))
+                    raise Rejected(f"still failing after 24 hours: {error}") from error
+                if trouble != (trouble := str(error)):
+                    unexpected = not isinstance(error, SendError)
+                    log.warning("Sending to %s is delayed: %s", chat.key, error, exc_info=unexpected)
                 await backoff.wait(error)
 
     async def _attempt(self, chat: Chat, parcel: Parcel) -> str | None:
         channel, message = self._platforms[chat.platform].channel, parcel.message
-        target = await outbox.message_id(self._db, parcel.target)
+        target = None if parcel.kind is Kind.UPLOAD else await outbox.message_id(self._db, chat, parcel.target)
         if parcel.kind in (Kind.EDIT, Kind.DELETE):
             if target:
                 await (
@@ -131,18 +150,30 @@ class Courier:
             return False
         return True
 
-    async def _give_up(self, chat: Chat, parcel: Parcel, reason: str) -> list[Statement]:
-        log.warning("Could not deliver %s to %s: %s", parcel.message.nonce, chat.key, reason)
-        record = [outbox.failed(parcel.message.nonce, redact(reason))]
-        if parcel.or_as_text and parcel.file and (file := await files.load(self._db, parcel.file)):
-            channel = self._platforms[chat.platform].channel
-            record += [outbox.add(chat, part) for part in await asyncio.to_thread(spilled, channel, parcel, file)]
-            self.wake(chat)
-        return record
+    async def _admit_refusal(self, chat: Chat, private: bool, parcel: Parcel) -> str | None:
+        """The chat is open and only the words were refused, so a notice takes their place."""
+        notice = Bubble(self._platforms[chat.platform].say("bubble_refused"))
+        with contextlib.suppress(Rejected):
+            return await self._insist(chat, private, _showing(parcel, notice))
+        return None
+
+    async def _spill(self, chat: Chat, private: bool, upload: Parcel) -> None:
+        """The upload stays pending meanwhile: that keeps later replies behind it, and resumes this after a restart."""
+        if not (upload.file and (file := await files.load(self._db, upload.file))):
+            return
+        for part in await asyncio.to_thread(spilled, self._platforms[chat.platform].channel, upload, file):
+            if not await outbox.find(self._db, part.message.nonce):
+                fate = await self._deliver(chat, private, part)
+                await self._record(chat, outbox.add_beside(upload, part), *fate)
 
     async def _pause(self, chat: Chat, parcel: Parcel) -> None:
         if parcel.pause:
+            ends = time.monotonic() + parcel.pause
             with contextlib.suppress(SendError, TimeoutError):
                 async with asyncio.timeout(parcel.pause):
                     await self._platforms[chat.platform].channel.typing(chat, None)
-            await asyncio.sleep(parcel.pause)
+            await asyncio.sleep(ends - time.monotonic())
+
+
+def _showing(parcel: Parcel, bubble: Bubble) -> Parcel:
+    return replace(parcel, message=replace(parcel.message, bubble=bubble))

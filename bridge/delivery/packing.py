@@ -45,13 +45,14 @@ def pack_reply(channel: Channel, text: str, layout: Layout, caption: str) -> tup
     if len(text) <= LONGEST_TEXT or 4 * len(text) > channel.capabilities.upload_limit:
         return pack(channel, text, layout), None
     file = Upload("reply.md", "text/markdown", (text if layout.whole else "\n\n".join(paragraphs(text))).encode())
-    upload = Parcel(Kind.UPLOAD, _message(Bubble(caption), layout, 1), file=layout.id, or_as_text=True)
+    upload = Parcel(Kind.UPLOAD, _message(Bubble(caption), layout, 1), f"{layout.id}0", layout.id, or_as_text=True)
     return [*pack_opening(channel, text, layout, partial=False), upload], file
 
 
 def spilled(channel: Channel, upload: Parcel, file: Upload) -> list[Parcel]:
-    """A reply's file as bubbles, for a chat that refuses files."""
-    return pack(channel, file.data.decode(), Layout(f"{upload.message.nonce}t"))
+    """A reply's file as bubbles, for a chat that refuses files. The first takes the place of the opening."""
+    parcels = pack(channel, file.data.decode(), Layout(f"{upload.message.nonce}t", preview=upload.target))
+    return [replace(part, message=replace(part.message, created_at=upload.message.created_at)) for part in parcels]
 
 
 def _parcels(bubbles: Sequence[Bubble], layout: Layout) -> list[Parcel]:

@@ -1,6 +1,5 @@
 """Reads a turn's attachments into what the model can take, and says plainly what could not be read."""
 
-import asyncio
 import logging
 from dataclasses import dataclass, field
 
@@ -23,7 +22,7 @@ from channels.messages import Attachment, Upload
 log = logging.getLogger(__name__)
 
 MOST_FILES = MOST_IMAGES
-MOST_CHARACTERS = 200_000
+MOST_TEXT_BYTES = 200_000  # for all of a turn's documents together
 IMAGE_TOKENS = 1000
 DOWNLOAD_ATTEMPTS = 5
 
@@ -31,7 +30,10 @@ Transcriber = RemoteTranscriber | LocalTranscriber
 
 
 class _Skipped(Exception):
-    """Its argument is the key of the phrase that says why."""
+    """`phrase` says why an attachment, or the rest of one, was not read."""
+
+    def __init__(self, phrase: str, **fields: object) -> None:
+        self.phrase, self.fields = phrase, fields
 
 
 @dataclass
@@ -49,47 +51,45 @@ class AttachmentReader:
         media = Media()
         attachments = [file for request in turn.requests if not request.overheard for file in request.event.attachments]
         documents = sum(file.kind == "file" for file in attachments[:MOST_FILES]) or 1
-        room = min(MOST_CHARACTERS, context_tokens * BYTES_PER_TOKEN // 2) // documents
+        room = min(MOST_TEXT_BYTES, context_tokens * BYTES_PER_TOKEN // 2) // documents
         for index, attachment in enumerate(attachments):
             try:
                 if index >= MOST_FILES:
-                    raise _Skipped("file_too_many")
+                    raise _Skipped("file_too_many", files=MOST_FILES)
                 if attachment.kind == "audio":
                     media.speech.append(await self._transcribe(platform, attachment))
                     continue
-                file, cut = await self._file(platform, attachment, vision, room)
+                file, cut_at = await self._file(platform, attachment, vision, room)
                 media.files.append(await self._keep(f"{turn.id}f{index}", turn.person, file))
-                if cut:
-                    raise _Skipped("file_cut")
+                if cut_at is not None:
+                    raise _Skipped("file_cut", characters=cut_at)
             except _Skipped as skipped:
-                remark = self._settings.wording.say(
-                    skipped.args[0],
-                    turn.asked.sender.locale,
-                    name=escape(" ".join(attachment.name.split())[:80] or attachment.kind),
-                    mb=self._settings.config.limits.file_mb,
-                    files=MOST_FILES,
-                    characters=room,
-                )
+                say, name = self._settings.wording.say, escape(_name(attachment))
+                remark = say(skipped.phrase, turn.asked.sender.locale, name=name, **skipped.fields)
                 if remark not in media.remarks:
                     media.remarks.append(remark)
         return media
 
-    async def _file(self, platform: Platform, attachment: Attachment, vision: bool, room: int) -> tuple[Upload, bool]:
-        """A picture as it is or a document's text, and whether that was cut."""
+    async def _file(
+        self, platform: Platform, attachment: Attachment, vision: bool, room: int
+    ) -> tuple[Upload, int | None]:
+        """A picture as it is or a document's text, and after how many characters that was cut."""
         if attachment.kind not in ("image", "file"):
             raise _Skipped("file_sticker" if attachment.kind == "sticker" else "file_unsupported")
         data = await self._download(platform, attachment)
         if mime := image_type(data):
             if not vision:
                 raise _Skipped("file_no_vision")
-            return Upload(attachment.name, mime, data), False
+            return Upload(_name(attachment), mime, data), None
         try:
             text = await read_document(attachment.name, attachment.mime, data, most_chars=room)
         except Unreadable as error:
             raise _Skipped(f"file_{error.reason}") from None
-        cut = len(text) > room
-        kept = f"{text[:room]}\n[The rest is cut off.]" if cut else text
-        return Upload(attachment.name, "text/plain", storable(kept).encode()), cut
+        # Tokens go by bytes: a Chinese character costs three times a Latin one.
+        kept = text.encode(errors="replace")[:room].decode(errors="ignore")
+        cut = len(kept) < len(text)
+        content = storable(f"{kept}\n[The rest is cut off.]" if cut else kept)
+        return Upload(_name(attachment), "text/plain", content.encode()), len(kept) if cut else None
 
     async def _keep(self, file_id: str, person: str, file: Upload) -> FileRef:
         await self._db.write(files.add(file_id, person, file))
@@ -105,26 +105,31 @@ class AttachmentReader:
         except SpeechError as error:
             log.warning("Could not transcribe a voice note: %s", error)
             raise _Skipped("voice_failed") from None
-        if not text.strip():
-            raise _Skipped("voice_failed")
         return storable(text)
 
     async def _download(self, platform: Platform, attachment: Attachment) -> bytes:
-        limit = self._settings.config.limits.file_mb * 1_000_000
+        megabytes = self._settings.config.limits.file_mb
+        limit, too_big = megabytes * 1_000_000, _Skipped("file_too_big", mb=megabytes)
         if (attachment.size or 0) > limit:
-            raise _Skipped("file_too_big")
+            raise too_big
         await platform.ready.wait()
         backoff = Backoff()
-        for _ in range(DOWNLOAD_ATTEMPTS):
+        for attempts_left in reversed(range(DOWNLOAD_ATTEMPTS)):
             try:
                 data = await platform.channel.download(attachment, limit)
             except SendError as error:
                 log.warning("Could not download an attachment: %s", error)
-                if isinstance(error, Rejected):
+                if isinstance(error, Rejected) or not attempts_left:
                     break
-                await asyncio.sleep(backoff.delay())
+                await backoff.wait(error)
             else:
                 if len(data) > limit:
-                    raise _Skipped("file_too_big")
+                    raise too_big
                 return data
         raise _Skipped("file_unavailable")
+
+
+def _name(attachment: Attachment) -> str:
+    """On one line, so that it cannot pass for the file's content or for another message."""
+    printable = "".join(character if character.isprintable() else " " for character in attachment.name[:500])
+    return " ".join(printable.split())[:80] or attachment.kind

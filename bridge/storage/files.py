@@ -19,6 +19,10 @@ def add(file_id: str, person: str, file: Upload) -> Statement:
     )
 
 
+def drop(file_id: str) -> Statement:
+    return Statement("DELETE FROM files WHERE id = ?", (file_id,))
+
+
 async def load(db: Database, file_id: str) -> Upload | None:
     rows = await db.read("SELECT name, mime, data FROM files WHERE id = ?", file_id)
     return Upload(rows[0]["name"], rows[0]["mime"], rows[0]["data"]) if rows else None

@@ -23,7 +23,7 @@ class Kind(StrEnum):
 class Parcel:
     kind: Kind
     message: Outgoing
-    target: str | None = None  # the nonce of the parcel whose message is changed
+    target: str | None = None  # the nonce of the parcel whose message is changed; for an upload, of its opening
     file: str | None = None
     or_as_text: bool = False  # the file is a reply, which goes as bubbles if the upload is refused
     pause: float = 0
@@ -46,6 +46,15 @@ def add(chat: Chat, parcel: Parcel, turn_id: str | None = None) -> Statement:
     )
 
 
+def add_beside(earlier: Parcel, parcel: Parcel) -> Statement:
+    """A row with no payload, in the earlier parcel's chat and turn. Settle it in the same write."""
+    return Statement(
+        "INSERT INTO outbox (nonce, kind, chat, turn_id, state, created_at)"
+        " SELECT ?, ?, chat, turn_id, state, created_at FROM outbox WHERE nonce = ?",
+        (parcel.message.nonce, parcel.kind, earlier.message.nonce),
+    )
+
+
 async def pending(db: Database, chat: Chat, most: int) -> tuple[bool, list[Parcel]]:
     """Whether the chat is private, and its next parcels."""
     rows = await db.read(
@@ -63,20 +72,26 @@ async def chats_with_pending(db: Database) -> list[Chat]:
 
 
 def sent(nonce: str, message_id: str | None) -> Statement:
-    return update("outbox", "nonce", nonce, state="sent", message_id=message_id, payload=None, settled_at=time.time())
+    return _settle(nonce, state="sent", message_id=message_id)
 
 
-def failed(nonce: str, reason: str) -> Statement:
-    return update("outbox", "nonce", nonce, state="failed", reason=reason, settled_at=time.time())
+def failed(nonce: str, reason: str, notice_id: str | None = None) -> Statement:
+    return _settle(nonce, state="failed", reason=reason, message_id=notice_id)
+
+
+def _settle(nonce: str, **columns: str | None) -> Statement:
+    """The text goes: it is the transcript that keeps it, and from which it is erased."""
+    return update("outbox", "nonce", nonce, payload=None, settled_at=time.time(), **columns)
 
 
 async def find(db: Database, nonce: str) -> Row | None:
-    return next(iter(await db.read("SELECT state, message_id FROM outbox WHERE nonce = ?", nonce)), None)
+    return next(iter(await db.read("SELECT chat, state, message_id FROM outbox WHERE nonce = ?", nonce)), None)
 
 
-async def message_id(db: Database, nonce: str | None) -> str | None:
+async def message_id(db: Database, chat: Chat, nonce: str | None) -> str | None:
+    """None if the chat has moved since: there the same id is another message, perhaps another person's."""
     row = await find(db, nonce) if nonce else None
-    return row["message_id"] if row else None
+    return row["message_id"] if row and row["chat"] == chat.key else None
 
 
 async def last_message_id(db: Database, chat: Chat) -> str | None:

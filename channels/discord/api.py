@@ -18,7 +18,7 @@ CALL_TIMEOUT = aiohttp.ClientTimeout(total=20)
 FILE_TIMEOUT = aiohttp.ClientTimeout(total=120)
 LONGEST_BUCKET_WAIT = 1.0
 PAGE_SIZE = 100
-BAD_CONTENT_CODES = (50006, 50035)
+BAD_CONTENT_CODES = (50006, 50035, 200000, 240000)  # empty, malformed, stopped by AutoMod, a harmful link
 
 
 class Refusal(Rejected):

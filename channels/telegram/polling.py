@@ -45,7 +45,7 @@ class Poller:
     async def _poll(self, backoff: Backoff) -> NoReturn:
         if not self._me:
             self._me = await self._transport.call("getMe")
-            menu = [{"command": command.name, "description": command.description} for command in self._host.commands]
+            menu = [{"command": each.name, "description": each.description[:256]} for each in self._host.commands]
             self._in_background("setMyCommands", commands=menu)
         # The first poll does not wait, so that health is known at once.
         updates = await self._fetch(None, 0)

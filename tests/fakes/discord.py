@@ -39,7 +39,7 @@ class FakeDiscord(FakePlatform):
         self.interactions, self.responses = {}, {}  # both by the interaction's id
         self.signature = 0  # raise it to expire every attachment address given out so far
         self.clock_offset = 0  # seconds
-        self._files = {}
+        self.files = {}
         self._last_id = 0
         self._last_in = {}
         self._newest = None
@@ -197,16 +197,17 @@ class FakeDiscord(FakePlatform):
         if file.kind == "sticker":
             message.setdefault("sticker_items", []).append({"id": file_id, "name": file.name, "format_type": 1})
             return
-        self._files[file_id] = file.data
+        self.files[file_id] = file.data
         mime = f"{file.mime}; charset=utf-8" if file.mime.startswith("text/") else file.mime
         message["attachments"].append(
             {"id": file_id, "filename": file.name, "size": len(file.data), "content_type": mime}
         )
 
     async def _serve_file(self, request):
-        if request.query["hm"] != str(self.signature) or "Authorization" in request.headers:
+        is_signed = request.query["hm"] == str(self.signature) and "Authorization" not in request.headers
+        if not (is_signed and request.match_info["id"] in self.files):
             return web.Response(status=404, text="This content is no longer available.")
-        return web.Response(body=self._files[request.match_info["id"]])
+        return web.Response(body=self.files[request.match_info["id"]])
 
     async def _interact(self, chat, person, **fields):
         user, interaction_id = self._user(chat, person), self._new_id()

@@ -28,6 +28,7 @@ class Rest:
         self.nonces = {}  # nonce -> message id; clear it to let them expire
         self.forbidden = set()  # chats that the bot may not see
         self.may_read_history = True
+        self.automod_words = []
         self.bucket = None  # (calls left, seconds until reset), told in the headers of sends
         self.limit_is_global = False
         self.before_read = discord._no_fault  # like `before_write`, for a channel or its history
@@ -78,6 +79,8 @@ class Rest:
             fault = await self.discord.before_write(chat)
             self._suffer(fault)
             require(not (fault is Fault.BAD_FORMAT and re.search(r"(?<!\\)[*_`]", body.get("content", ""))))
+            if any(word in body.get("content", "") for word in self.automod_words):
+                raise Refused(400, 200000, "Message was blocked by automatic moderation")
             result = await write(request, chat, body)
             await self.discord.after_write(chat)
             if fault is Fault.LOST_RESPONSE:
