@@ -10,7 +10,7 @@ import aiohttp
 
 from bridge import web
 from bridge.agent.models import Models
-from bridge.commands import choices, turn_control
+from bridge.commands import choices, linking, turn_control
 from bridge.commands.control import Control
 from bridge.commands.registry import Commands
 from bridge.config.schema import Config, Voice
@@ -24,9 +24,12 @@ from bridge.intake.reception import Reception
 from bridge.media.attachments import AttachmentReader, Transcriber
 from bridge.media.speech import LocalTranscriber, RemoteTranscriber
 from bridge.platforms import Platform
+from bridge.rooms.preparing import Preparer
+from bridge.rooms.relay import Relay
 from bridge.storage import inbox, turns
 from bridge.storage.database import Database
 from bridge.storage.opening import open_database
+from bridge.storage.tidying import tidy
 from bridge.tools import clock, delegate, knowledge, mcp, memory, reminders
 from bridge.tools.toolbox import Toolbox
 from bridge.turns import approvals
@@ -40,8 +43,7 @@ log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 3.0
 SWEEP_SECONDS = 1.0
-TIDY_SECONDS = 600
-KEEP_UNTAKEN = 3 * 24 * 3600
+TIDY_SECONDS = 3600
 
 Job = Callable[[], Awaitable[None]]
 
@@ -70,22 +72,26 @@ class App:
         self, settings: Settings, db: Database, http: aiohttp.ClientSession, models: Models, channels: Sequence[Channel]
     ) -> None:
         self.settings, self.db, self.http, self.models = settings, db, http, models
-        self.platforms = {channel.name: Platform(channel, settings) for channel in channels}
+        self.platforms = {channel.name: Platform(channel, settings, lambda: db.team.size) for channel in channels}
         self.courier = Courier(db, self.platforms)
+        self.courier.prepare = Preparer(db, settings, self.platforms, self.courier)
         self.toolbox = Toolbox()
         self.commands = Commands(settings)
         self.commands.add(*turn_control.COMMANDS, *choices.COMMANDS, *approvals.COMMANDS)
         self.jobs: list[Job] = [self._sweep, self._tidy]  # each runs in the background, and again if it fails
         self.attachments = AttachmentReader(db, settings, transcriber(settings.config.voice, http))
-        self.services = Services(db, settings, self.platforms, self.courier, models, self.attachments, self.toolbox)
+        self.relay = Relay(db, settings, self.platforms, self.courier)
+        self.services = Services(
+            db, settings, self.platforms, self.courier, self.relay, models, self.attachments, self.toolbox
+        )
         self._draining = asyncio.Event()
         staff = Staff(Runner(self.services), Control(db, settings, self.commands, self.courier), self._draining)
         self.conversations = SharedWorkers(
             db, "conversation", lambda key, bell: Conversation(self.services, staff, key, bell).serve()
         )
-        self.reception = Reception(db, settings, self.commands, self.courier, self.conversations.wake)
+        self.reception = Reception(db, settings, self.commands, self.courier, self.relay, self.conversations.wake)
         self._receivers = list(self.platforms.values())
-        for feature in (admin, memory, clock, reminders, knowledge, mcp, delegate):
+        for feature in (admin, linking, memory, clock, reminders, knowledge, mcp, delegate):
             feature.attach(self)
 
     async def run(self, drain_seconds: float = DRAIN_SECONDS, *, until_cancelled: bool = False) -> None:
@@ -129,6 +135,7 @@ class App:
     async def _sweep(self) -> None:
         """Finds work that nobody was told of: from before a restart, a dead worker or the command line."""
         while True:
+            await self.courier.sweep()
             for conversation in await turns.conversations_with_unfinished(self.db):
                 self.conversations.pick_up(conversation)
             for conversation in await inbox.conversations_with_open_requests(self.db):
@@ -136,9 +143,10 @@ class App:
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def _tidy(self) -> None:
+        await asyncio.sleep(SWEEP_SECONDS)  # after the work that a restart left
         while True:
+            await tidy(self.db, self.settings.config.storage.keep_days)
             await asyncio.sleep(TIDY_SECONDS)
-            await self.db.write(inbox.drop_untaken(time.time() - KEEP_UNTAKEN))
 
 
 @contextlib.asynccontextmanager

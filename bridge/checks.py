@@ -16,7 +16,7 @@ from bridge.config.tools import McpServer
 from bridge.embedded import open_endpoint
 from bridge.errors import AdminError
 from bridge.storage import inspecting
-from bridge.storage.opening import open_database
+from bridge.storage.opening import EmptyDatabase, open_database
 from bridge.tools.mcp import probe
 from channels.checks import Checks, Finding, failed, ok, warning
 from channels.messages import Chat
@@ -143,8 +143,8 @@ async def _check_postgres(storage: Storage) -> list[Finding]:
             if not await inspecting.postgres_takes_writes(db):
                 remedy = "Point url under [storage] at the primary server, as the user who owns the tables."
                 return [failed("PostgreSQL does not let this user write.", remedy)]
+    except EmptyDatabase:
+        return [ok("PostgreSQL answers. The first start will create the tables.")]
     except AdminError as error:
-        if "database is empty" in str(error):
-            return [ok("PostgreSQL answers. The first start will create the tables.")]
         return [failed(str(error), "See that the server is running, and check url under [storage].")]
     return [ok("PostgreSQL answers and takes writes.")]

@@ -2,18 +2,25 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import Awaitable, Callable
 
 from bridge.config.settings import Settings
 from bridge.delivery.pacing import Pacer
+from channels.backoff import Backoff
 from channels.contract import Channel
-from channels.errors import SendError
+from channels.errors import Rejected, SendError
+from channels.messages import Attachment
+
+log = logging.getLogger(__name__)
+
+DOWNLOAD_ATTEMPTS = 5
 
 
 class Platform:
-    def __init__(self, channel: Channel, settings: Settings) -> None:
+    def __init__(self, channel: Channel, settings: Settings, workers: Callable[[], int] = lambda: 1) -> None:
         self.channel, self._settings = channel, settings
-        self.pacer = Pacer(channel.capabilities, lambda: self._switch("pace"))
+        self.pacer = Pacer(channel.capabilities, lambda: self._switch("pace"), workers)
         self.ready = asyncio.Event()  # it has connected once, so sends can be tried
         self.trouble: str | None = "not connected yet"
         self.bot_id = ""
@@ -37,6 +44,20 @@ class Platform:
         self._errands.add(errand := asyncio.create_task(attempt()))
         errand.add_done_callback(self._errands.discard)
         return errand
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes | None:
+        """None if it cannot be had. More than `limit` bytes means that it is too big."""
+        await self.ready.wait()
+        backoff = Backoff()
+        for attempts_left in reversed(range(DOWNLOAD_ATTEMPTS)):
+            try:
+                return await self.channel.download(attachment, limit)
+            except SendError as error:
+                log.warning("Could not download an attachment: %s", error)
+                if isinstance(error, Rejected) or not attempts_left:
+                    break
+                await backoff.wait(error)
+        return None
 
     async def close(self) -> None:
         for errand in self._errands:

@@ -79,6 +79,7 @@ class Incoming:
     thread_root: str | None = None  # id of the message in the parent chat that this thread hangs from
     attachments: tuple[Attachment, ...] = ()
     may_continue: bool = False  # part of an album, or so long that the client may have split it
+    markdown: str | None = None  # the text with its formatting, for relaying; None if `text` has none
     cursor: str | None = None  # where catch-up resumes once this event is stored
 
 

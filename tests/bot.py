@@ -10,6 +10,7 @@ import sys
 from bridge.app import open_app, platform_channels
 from bridge.config.loading import load_config
 from bridge.config.settings import Settings
+from tests.postgres import query
 from tests.waiting import until
 
 
@@ -106,6 +107,8 @@ class Bot:
         return process.returncode, output.decode()
 
     def rows(self, sql, *params):
+        if (url := self.tables.get("storage", {}).get("url", "")).startswith("postgres"):
+            return query(url, sql, params)
         with contextlib.closing(sqlite3.connect(self.database, timeout=10)) as db, db:
             return db.execute(sql, params).fetchall()
 

@@ -4,9 +4,25 @@ from hypothesis import HealthCheck, settings
 from tests.bot import Bot
 from tests.fakes.fixtures import platform  # noqa: F401
 from tests.fakes.model import FakeModel
+from tests.postgres import running_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="give each test's bot a PostgreSQL database")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_server() as server:
+        yield server
+
+
+@pytest.fixture
+def storage(request):
+    return {"url": request.getfixturevalue("postgres").new_database()} if request.config.getoption("postgres") else {}
 
 
 @pytest.fixture
@@ -17,8 +33,10 @@ async def model():
 
 
 @pytest.fixture
-async def bot(tmp_path, model, platform):  # noqa: F811
+async def bot(tmp_path, model, platform, storage):  # noqa: F811
     """Not yet started."""
     bot = Bot(tmp_path, model, platform)
+    if storage:
+        bot.tables["storage"] = storage
     yield bot
     await bot.stop()

@@ -1,14 +1,20 @@
 """A real PostgreSQL server in a temporary folder, reached by its Unix socket."""
 
+import asyncio
 import contextlib
+import functools
 import glob
+import itertools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
+import threading
 import uuid
 from pathlib import Path
 
+import asyncpg
 import pytest
 
 
@@ -41,6 +47,32 @@ class Server:
     def _run(self, program, *arguments):
         command = [self._programs / program, *arguments]
         subprocess.run(command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
+
+
+@functools.cache
+def _side_loop():
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+_connection = {}
+
+
+def query(url, sql, params=()):
+    """Blocking, like sqlite3, so that a test reads either database in the same way."""
+
+    async def fetch():
+        if url not in _connection or _connection[url].is_closed():
+            while _connection:
+                _connection.popitem()[1].terminate()
+            _connection[url] = await asyncpg.connect(url)
+        numbers = itertools.count(1)
+        return list(
+            map(tuple, await _connection[url].fetch(re.sub(r"\?", lambda _: f"${next(numbers)}", sql), *params))
+        )
+
+    return asyncio.run_coroutine_threadsafe(fetch(), _side_loop()).result()
 
 
 @contextlib.contextmanager

@@ -57,4 +57,10 @@ def _parser() -> argparse.ArgumentParser:
     snapshot.add_argument("action", choices=["export", "import"])
     snapshot.add_argument("folder", type=Path, help="the folder; to import, a single file will do too")
     snapshot.add_argument("--conversation", metavar="ID", help="only this one, such as telegram:123")
+    export = add("export", "privacy:export", "write out, as JSON, all that is stored about one person")
+    erase = add("erase", "privacy:erase", "delete all that is stored about one person")
+    for command in (export, erase):
+        command.add_argument("account", help="a platform and an id, such as telegram:123")
+    export.add_argument("file", nargs="?", type=Path, help="a new file (default: standard output)")
+    erase.add_argument("--yes", action="store_true", help="do it; without this, only say what would go")
     return parser

@@ -1,24 +1,18 @@
 """`backup` and `snapshot`."""
 
-import asyncio
-import contextlib
 import sqlite3
-import time
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
+from bridge.cli.errands import open_errands
 from bridge.config.settings import Settings
 from bridge.errors import AdminError
-from bridge.ids import new_id
-from bridge.storage import inbox, snapshot_files
-from bridge.storage.database import Database, EngineRunning
+from bridge.storage import snapshot_files
 from bridge.storage.opening import open_database
 from bridge.storage.snapshot_files import FileSnapshots, written_whole
-from bridge.storage.snapshots import DamagedSnapshot, DatabaseSnapshots, Snapshot
-from channels.messages import Chat, Incoming, Sender
-
-ENGINE_WAIT = 30
+from bridge.storage.snapshots import DamagedSnapshot, DatabaseSnapshots
+from bridge.turns.errands import IMPORT
 
 
 async def backup(settings: Settings, arguments: Namespace) -> None:
@@ -65,28 +59,6 @@ async def _import(settings: Settings, source: Path, only: str | None) -> None:
     conversation, copies = Counter(saved.conversation_id for saved in chosen).most_common(1)[0]
     if copies > 1:
         raise AdminError(f"{source} holds {copies} snapshots of {conversation}. Keep one, or name its file.")
-    try:
-        async with open_database(settings.config.storage, as_engine=True) as db:
-            await asyncio.gather(*map(DatabaseSnapshots(db).save, chosen))
-    except EngineRunning:
-        async with open_database(settings.config.storage) as db:
-            await _through_engine(db, chosen)
+    async with open_errands(settings.config.storage) as errands:
+        await errands.run(IMPORT, {saved.conversation_id: snapshot_files.encode(saved).decode() for saved in chosen})
     print(f"Imported {len(chosen)}.")
-
-
-async def _through_engine(db: Database, chosen: list[Snapshot]) -> None:
-    """A live turn holds its snapshot in memory, and would write over one that was stored behind its back."""
-    chat = Chat("cli", new_id())
-    requests = []
-    for number, saved in enumerate(chosen):
-        event = Incoming(chat, str(number), Sender("admin"), snapshot_files.encode(saved).decode(), time.time())
-        requests.append(
-            inbox.add(inbox.Arrival(event, "", inbox.IMPORT), inbox.State.CONTROL, saved.conversation_id, "")
-        )
-    await db.write(*requests)
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(ENGINE_WAIT):
-            while await inbox.has_controls(db, chat):
-                await asyncio.sleep(0.1)
-            return
-    raise AdminError("The running bot has not taken the snapshots yet. They stay queued for it.")

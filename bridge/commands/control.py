@@ -6,10 +6,11 @@ from dataclasses import replace
 from bridge.commands.registry import Call, Commands
 from bridge.config.settings import Settings
 from bridge.delivery.courier import Courier
-from bridge.storage import inbox, snapshot_files
+from bridge.storage import inbox
 from bridge.storage.database import Database
 from bridge.storage.inbox import Request
 from bridge.turns.conversation import Conversation
+from bridge.turns.errands import ERASE, ERRANDS
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +22,11 @@ class Control:
     async def __call__(self, conversation: Conversation, request: Request) -> None:
         if request.kind in ("edit", "delete"):
             await self._amend(conversation, request)
-        elif request.kind == inbox.IMPORT:
-            await conversation.halt(conversation.live, stale=True)
-            saved = conversation.memory.replace(snapshot_files.decode(request.event.text))
-            await self._db.write(saved, inbox.close(request, "imported"))
+        elif errand := ERRANDS.get(request.kind):
+            if request.kind == ERASE:
+                await conversation.abandon(request.event.text.splitlines())
+            await errand(self._db, conversation.memory, request.event.text)
+            await self._db.write(inbox.close(request, "carried out"))
         elif self._courier.serves(request.event.chat):
             await self._command(conversation, request)
 
@@ -33,7 +35,7 @@ class Control:
         if not (target := await inbox.untaken_message(self._db, event.chat, event.target or "")):
             await self._db.write(inbox.close(request, "the message was no longer waiting"))
             return
-        edited = replace(target.event, text=event.text) if request.kind == "edit" else None
+        edited = replace(target.event, text=event.text, markdown=event.markdown) if request.kind == "edit" else None
         conversation.amend(target, edited)
         change = inbox.rewrite(target, edited) if edited else inbox.close(target, "deleted by its sender")
         await self._db.write(change, inbox.close(request, "applied"))

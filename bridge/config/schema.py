@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from bridge.config.limits import Limits
+from bridge.config.rooms import Room, room_names
 from bridge.config.tools import Knowledge, McpServer
 from bridge.config.values import (
     NO_SECRET,
@@ -18,6 +19,7 @@ from bridge.config.values import (
     Id,
     Key,
     LocalPath,
+    Quota,
     Secret,
     Table,
     TimeZone,
@@ -128,6 +130,7 @@ class Slack(Platform):
 
 class Storage(Table):
     url: Secret = Field(default=SecretStr(f"{SQLITE}chatbridge.db"), validate_default=True)
+    keep_days: Quota = 0
 
     @field_validator("url")
     @classmethod
@@ -177,6 +180,7 @@ class Config(Table):
     assistant: Assistant = Field(default_factory=Assistant)
     personas: dict[str, Persona] = Field(default_factory=dict)
     chats: dict[str, Place] = Field(default_factory=dict)
+    rooms: dict[str, Room] = Field(default_factory=dict)
     notices: dict[str, str | dict[str, str]] = Field(default_factory=dict)
     storage: Storage = Field(default_factory=Storage)
     web: Web = Field(default_factory=Web)
@@ -201,6 +205,10 @@ class Config(Table):
     def all_personas(self) -> dict[str, Persona]:
         return {DEFAULT: self.assistant, **self.personas}
 
+    @cached_property
+    def room_names(self) -> dict[str, str]:
+        return room_names(self.rooms)
+
     def secrets(self) -> Iterator[str]:
         for table in (*self.all_models.values(), *self.platforms.values(), self.voice, self.web):
             yield from (value.get_secret_value() for _, value in table or () if isinstance(value, SecretStr))
@@ -219,6 +227,9 @@ class Config(Table):
             _require(persona.model, self.all_models, "assistant" if name == DEFAULT else f"personas.{name}", "model")
         for name, place in (self.platforms | {f'chats."{key}"': place for key, place in self.chats.items()}).items():
             _require(place.persona, self.all_personas, name, "persona")
+        for key, name in self.room_names.items():
+            if (platform := key.partition(":")[0]) not in self.platforms:
+                raise ValueError(f"rooms.{name}.chats: {key} needs a [{platform}] table")
         for key in self.chats:
             platform, _, chat = key.partition(":")
             if platform not in (*PLATFORMS, "terminal", "web") or not chat:

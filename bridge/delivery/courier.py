@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from bridge.delivery.packing import Layout, pack, spilled
@@ -13,7 +14,7 @@ from bridge.secrets import redact
 from bridge.storage import chats, files, outbox
 from bridge.storage.database import Database, Statement
 from bridge.storage.outbox import Kind, Parcel
-from bridge.workers import Bell, Workers
+from bridge.workers import Bell, SharedWorkers
 from channels.backoff import Backoff
 from channels.errors import ChatMoved, FormatRejected, Rejected, RetryLater, SendError
 from channels.messages import Bubble, Chat, Incoming, Outgoing
@@ -27,14 +28,18 @@ BATCH = 20
 class Courier:
     def __init__(self, db: Database, platforms: Platforms) -> None:
         self._db, self._platforms = db, platforms
-        self.workers = Workers(self._serve)
+        self.workers = SharedWorkers(db, "chat", self._serve)
+        # Given the parcels ahead and whether the first is doubtful, it may change the outbox instead.
+        self.prepare: Callable[[Chat, Sequence[Parcel], bool], Awaitable[list[Statement]]] | None = None
         # Each parcel is marked before the next one leaves, so only a chat's first can have been in flight.
         self._doubtful: set[Chat] = set()
 
     async def recover(self) -> None:
-        for chat in await outbox.chats_with_pending(self._db):
-            self._doubtful.add(chat)
-            self.wake(chat)
+        self._doubtful.update(await outbox.chats_with_pending(self._db))
+
+    async def sweep(self) -> None:
+        for chat in filter(self.serves, await outbox.chats_with_pending(self._db)):
+            self.workers.pick_up(chat.key)
 
     def serves(self, chat: Chat) -> bool:
         """Work for a platform that is not configured waits until it is."""
@@ -42,7 +47,7 @@ class Courier:
 
     def wake(self, chat: Chat) -> None:
         if self.serves(chat):
-            self.workers.wake(chat)
+            self.workers.wake(chat.key)
 
     def answer(self, event: Incoming, text: str) -> list[Statement]:
         """Statements that post the engine's own words in reply to an event. Wake the chat once they are written."""
@@ -54,13 +59,21 @@ class Courier:
     def pack(self, chat: Chat, text: str, layout: Layout) -> list[Parcel]:
         return pack(self._platforms[chat.platform].channel, text, layout)
 
-    async def _serve(self, chat: Chat, bell: Bell) -> None:
+    async def _serve(self, key: str, bell: Bell) -> None:
+        if not self.serves(chat := Chat.from_key(key)):
+            return
+        if bell.inherited:
+            self._doubtful.add(chat)
         await self._platforms[chat.platform].ready.wait()
         private, parcels = await outbox.pending(self._db, chat, BATCH)
         if len(parcels) == BATCH:
             bell.ring()
         try:
-            for parcel in parcels:
+            for index, parcel in enumerate(parcels):
+                if self.prepare and (changes := await self.prepare(chat, parcels[index:], chat in self._doubtful)):
+                    await self._db.write(*changes)
+                    bell.ring()
+                    return
                 await self._record(chat, *await self._deliver(chat, private, parcel))
         except ChatMoved as moved:
             await self._record(chat, *chats.move(chat, moved.to))
@@ -84,7 +97,7 @@ class Courier:
             log.warning("Could not deliver %s to %s: %s", nonce, chat.key, error)
             if parcel.or_as_text:
                 await self._spill(chat, private, parcel)
-            elif isinstance(error, FormatRejected) and parcel.kind in (Kind.SEND, Kind.REPLACE):
+            elif isinstance(error, FormatRejected) and parcel.kind in (Kind.SEND, Kind.REPLACE, Kind.RELAY):
                 message_id = await self._admit_refusal(chat, private, parcel)
             return [outbox.failed(nonce, redact(str(error)), message_id), *used_up]
 
@@ -95,6 +108,7 @@ class Courier:
             if parcel.kind is not Kind.PREVIEW:  # which is stored only when there is room for it
                 await pacer.wait(chat, private, edit=parcel.kind in (Kind.REPLACE, Kind.EDIT))
             try:
+                await self._db.team.confirm()
                 return await self._attempt(chat, parcel)
             except FormatRejected as error:
                 if parcel.message.bubble.plain is None:
@@ -132,6 +146,7 @@ class Courier:
             with contextlib.suppress(Rejected):  # without the right to read history, a repeat beats a loss
                 if found := await channel.find(chat, message, await outbox.last_message_id(self._db, chat)):
                     return found
+        await self._db.team.confirm()  # the search may have taken long
         if not parcel.file:
             return await channel.send(chat, message)
         if not (file := await files.load(self._db, parcel.file)):

@@ -26,8 +26,8 @@ class Extra(Enum):
 class _Window:
     """The times of the latest calls, some of them booked ahead."""
 
-    def __init__(self, rates: tuple[Rate, ...]) -> None:
-        self.rates = rates
+    def __init__(self, rates: tuple[Rate, ...], sharers: Callable[[], int] = lambda: 1) -> None:
+        self.rates, self._sharers = rates, sharers
         self._times: deque[float] = deque(maxlen=max((rate.calls for rate in rates), default=0))
         self.held_until = 0.0
         self.no_drafts_until = 0.0
@@ -36,7 +36,7 @@ class _Window:
         """When a call fits, if it may use only a share of each rate, less what is reserved."""
         free = self.held_until
         for rate in self.rates:
-            if len(self._times) >= (calls := max(1, int(rate.calls * share) - reserved)):
+            if len(self._times) >= (calls := max(1, int(rate.calls * share / self._sharers()) - reserved)):
                 free = max(free, self._times[-calls] + rate.seconds * MARGIN)
         return free
 
@@ -47,11 +47,14 @@ class _Window:
 class Pacer:
     """A platform's own "retry after" is obeyed even when pacing is off."""
 
-    def __init__(self, capabilities: Capabilities, enabled: Callable[[], bool]) -> None:
+    def __init__(
+        self, capabilities: Capabilities, enabled: Callable[[], bool], workers: Callable[[], int] = lambda: 1
+    ) -> None:
+        """Each of the `workers` gets an equal part of the overall limits. A chat's own are kept by its one worker."""
         self._capabilities, self._enabled = capabilities, enabled
-        self._overall = _Window(capabilities.overall_rates)
+        self._overall = _Window(capabilities.overall_rates, workers)
         # Where edits are counted apart, each preview message reserves its last one, so no reply waits for it.
-        self._edits = _Window(capabilities.overall_preview_rates)
+        self._edits = _Window(capabilities.overall_preview_rates, workers)
         self._reserved = 0
         self._chats: dict[str, _Window] = {}
         self._pruned_at = time.monotonic()

@@ -199,6 +199,7 @@ class Preview:
         message = Outgoing(bubble, self._nonce, time.time(), None if self._asked.private else self._asked.id)
         if self._message_id:
             self._book(Extra.EDIT)
+            await self._db.team.confirm()
             return await self._try(self._channel.edit(self._chat, self._message_id, message))
         self._book(Extra.POST)
         self.stored, self._reserved = self._nonce, True
@@ -207,7 +208,7 @@ class Preview:
         return True
 
     def _has_room(self, extra: Extra) -> bool:
-        busy = self._closed or self._courier.workers.is_busy(self._chat) or not self._platform.ready.is_set()
+        busy = self._closed or self._courier.workers.is_busy(self._chat.key) or not self._platform.ready.is_set()
         return not busy and self._platform.pacer.has_room(self._chat, self._asked.private, extra)
 
     def _book(self, extra: Extra) -> None:

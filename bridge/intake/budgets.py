@@ -17,6 +17,7 @@ from bridge.turns.turn import Turn
 from turnreply import Outcome
 
 TOKENS_PER_PRICE = 1_000_000
+OVER_BUDGET = "over the budget"  # how each such reason begins
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,7 @@ def overrun(config: Config, answers: Sequence[Sequence[Row]]) -> Overrun | None:
             key = f"{prefix}{unit}_per_day"
             if 0 < (limit := getattr(config.limits, key)) <= spent[unit]:
                 phrase = "limit_total_day" if prefix else f"limit_{unit}"
-                return Overrun(f"over the budget {key} = {limit}", phrase, limit, _midnight(config))
+                return Overrun(f"{OVER_BUDGET} {key} = {limit}", phrase, limit, _midnight(config))
     return None
 
 
@@ -77,7 +78,7 @@ class Budgets:
             tokens += asked + written
             money += (asked * model.price_in + written * model.price_out) / TOKENS_PER_PRICE
         if calls:
-            yield usage.add_turn(turn.person, _today(config), tokens, money)
+            yield usage.add_turn(account(turn.asked), _today(config), tokens, money)
 
 
 async def show_usage(call: Call) -> str:

@@ -31,6 +31,12 @@ class Case:
     over_budget: Overrun | None
     target_is_open: bool  # the message that an edit or a deletion is about has not been taken by a turn
     earlier_parts: list[Request]  # of the same album or paste, in a group, where only one part mentions the bot
+    room: str | None = None
+    copies: list[Statement] = field(default_factory=list)  # for the room's other sides; written whatever is decided
+
+    @property
+    def conversation(self) -> str:
+        return f"room:{self.room}" if self.room else self.record.conversation
 
     @property
     def event(self) -> Incoming:
@@ -94,7 +100,9 @@ def _earlier_parts(event: Incoming, untaken: list[Row]) -> list[Request]:
 
 def _new_record(event: Incoming, parents: list[Row] | None) -> ChatRecord:
     """A thread starts with the choices made in its parent."""
-    record = ChatRecord(event.chat, event.chat.key, event.private, event.server)
+    record = ChatRecord(
+        event.chat, event.chat.key, event.private, event.server, account=account(event) if event.private else None
+    )
     if not parents:
         return record
     parent = chats.decode(parents[0])

@@ -18,12 +18,14 @@ class Lane(StrEnum):
     URGENT = "stops and approvals"
     EDIT = "edits"
     OVERHEARD = "overheard lines"
+    RELAYED = "relayed messages"
     GUESS = "guesses"
     REFUSED = "refusals"  # past this, not even their keys are stored
 
 
 FIXED = {Lane.GUESS: 5, Lane.REFUSED: 20}
 LEAST_BESIDE_MESSAGES = 30
+LEAST_RELAYED = 600  # a backlog is merged, so only a flood needs refusing
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +52,8 @@ class Minutes:
         if lane is Lane.MESSAGE:
             quotas = [(self.person, own), (EVERYONE, limits.total_messages_per_minute)]
         else:
-            quotas = [(self.person, FIXED.get(lane) or (own and max(own, LEAST_BESIDE_MESSAGES)))]
+            least = LEAST_RELAYED if lane is Lane.RELAYED else LEAST_BESIDE_MESSAGES
+            quotas = [(self.person, FIXED.get(lane) or (own and max(own, least)))]
         return [(whose, most) for whose, most in quotas if most]
 
     def _find(self, whose: str, lane: Lane) -> tuple[float, int]:

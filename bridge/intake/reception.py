@@ -15,6 +15,7 @@ from bridge.intake import access, claim, pairing
 from bridge.intake.budgets import Overrun
 from bridge.intake.case import Case, Refusal, read_case
 from bridge.intake.rates import Lane
+from bridge.rooms.relay import Relay
 from bridge.storage import accounts, chats, inbox, overheard, turns
 from bridge.storage.database import Database
 from bridge.storage.inbox import Arrival, State
@@ -31,10 +32,17 @@ COMMAND_LANES = {"retry": Lane.MESSAGE, "stop": Lane.URGENT, "allow": Lane.URGEN
 
 class Reception:
     def __init__(
-        self, db: Database, settings: Settings, commands: Commands, courier: Courier, wake: Callable[[str], None]
+        self,
+        db: Database,
+        settings: Settings,
+        commands: Commands,
+        courier: Courier,
+        relay: Relay,
+        wake: Callable[[str], None],
     ) -> None:
         self._db, self._settings, self._commands, self._courier, self._wake = db, settings, commands, courier, wake
         self._locks: WeakValueDictionary[Chat | str, asyncio.Lock] = WeakValueDictionary()
+        self._relay = relay
         self._pairing = asyncio.Lock()
 
     async def accept(self, event: Incoming, bot: str, kind: str | None = None) -> str | None:
@@ -43,13 +51,38 @@ class Reception:
         async with self._locks.setdefault(event.chat, asyncio.Lock()), self._counting(event):
             if not (case := await read_case(self._db, self._settings.config, arrival)):
                 return None
+            flooding = await self._enter_room(case)
             state, lane = await self._sort(case)
-            if refusal := await self._refusal(case, state, lane):
-                if not (refusal.reason == NOT_ALLOWED and await self._offered_pairing(case)):
-                    await self._refuse(case, refusal)
-                return refusal.reason
-            await self._store(case, state, lane)
+            if not (refusal := flooding or await self._refusal(case, state, lane)):
+                await self._store(case, state, lane)
+            elif not (refusal.reason == NOT_ALLOWED and await self._offered_pairing(case)):
+                await self._refuse(case, refusal)
+            for side in self._relay.other_sides(case.record) if case.copies else ():
+                self._courier.wake(side)
+            return refusal.reason if refusal else None
+
+    async def _enter_room(self, case: Case) -> Refusal | None:
+        """What an admitted person says in a room is copied even if the assistant will not take it."""
+        config, event = self._settings.config, case.event
+        case.room = self._relay.room_of(case.record)
+        if not case.room or case.arrival.kind != event.kind or event.sender.is_bot or self._is_command(event):
             return None
+        if event.kind != "delete":
+            if not access.is_allowed(config, case.record, event.sender, case.role):
+                access.log_stranger(event.chat.parent, event.sender.id, event.sender.name, private=False)
+                return None
+            if self._is_too_old(case):
+                return None
+            if over := case.minutes.overrun(config.limits, Lane.RELAYED):
+                return self._tell_once(case, over)
+        event, answered = await self._relay.traced(event)
+        case.arrival = replace(case.arrival, event=replace(event, markdown=None))
+        if copies := await self._relay.copy(event, case.person, self._relay.other_sides(case.record), answered):
+            case.copies = [*copies, *case.minutes.count(config.limits, Lane.RELAYED)]
+        return None
+
+    def _is_command(self, event: Incoming) -> bool:
+        return event.kind == "button" or claim.offered_code(event) is not None or bool(self._commands.parse(event.text))
 
     def _counting(self, event: Incoming) -> contextlib.AbstractAsyncContextManager[None]:
         """Events that share a count go one at a time, or a burst across chats would all read the same figure."""
@@ -89,6 +122,8 @@ class Reception:
             return Refusal("sent by a bot")
         if self._settings.respond(case.record) == "never":
             return Refusal("respond is never in this chat")
+        if case.room and not config.rooms[case.room].assistant and state is not State.CONTROL:
+            return Refusal("relayed in a room that has no assistant" if case.copies else "not relayed")
         if event.kind in ("edit", "delete") and not case.target_is_open:
             return Refusal("the message was no longer waiting")
         if event.kind == "delete":
@@ -161,12 +196,12 @@ class Reception:
 
     async def _refuse(self, case: Case, refusal: Refusal) -> None:
         limits = self._settings.config.limits
-        if not refusal.notice and case.minutes.overrun(limits, Lane.REFUSED):
+        if not (refusal.notice or case.copies) and case.minutes.overrun(limits, Lane.REFUSED):
             return  # a flood costs no disk and no wait for it; an event that comes again is judged again
         notice = self._courier.answer(case.event, refusal.notice) if refusal.notice else []
-        touched = [chats.touch(case.record)] if case.known or notice else []
+        touched = [chats.touch(case.record)] if case.known or notice or case.copies else []
         key, counted = inbox.ignore(case.arrival, refusal.reason), case.minutes.count(limits, Lane.REFUSED)
-        await self._db.write(key, *counted, *touched, *refusal.changes, *notice)
+        await self._db.write(key, *counted, *touched, *refusal.changes, *notice, *case.copies)
         if notice:
             self._courier.wake(case.event.chat)
 
@@ -177,13 +212,13 @@ class Reception:
         elif state is State.OVERHEARD and event.quote:  # what it quotes may be a stranger's
             arrival = replace(arrival, event=replace(event, quote=None))
         admin = access.is_admin(config, event.chat.platform, event.sender, case.role)
-        changes = [inbox.add(arrival, state, record.conversation, case.person, admin=admin), chats.touch(record)]
+        changes = [inbox.add(arrival, state, case.conversation, case.person, admin=admin), chats.touch(record)]
         if lane:
             changes += case.minutes.count(config.limits, lane)
         if state is State.OVERHEARD:
-            changes.append(overheard.trim(record.conversation, OVERHEARD_KEPT))
+            changes.append(overheard.trim(case.conversation, OVERHEARD_KEPT))
         elif state is State.WAITING:
             changes += [overheard.address(part.id) for part in case.earlier_parts]
-        await self._db.write(*changes)
+        await self._db.write(*changes, *case.copies)
         if state is not State.OVERHEARD:
-            self._wake(record.conversation)
+            self._wake(case.conversation)

@@ -14,9 +14,7 @@ from bridge.secrets import storable
 from bridge.storage import files
 from bridge.storage.database import Database
 from bridge.turns.turn import Turn
-from channels.backoff import Backoff
 from channels.bubbles import escape
-from channels.errors import Rejected, SendError
 from channels.messages import Attachment, Upload
 
 log = logging.getLogger(__name__)
@@ -24,7 +22,6 @@ log = logging.getLogger(__name__)
 MOST_FILES = MOST_IMAGES
 MOST_TEXT_BYTES = 200_000  # for all of a turn's documents together
 IMAGE_TOKENS = 1000
-DOWNLOAD_ATTEMPTS = 5
 
 Transcriber = RemoteTranscriber | LocalTranscriber
 
@@ -109,24 +106,12 @@ class AttachmentReader:
 
     async def _download(self, platform: Platform, attachment: Attachment) -> bytes:
         megabytes = self._settings.config.limits.file_mb
-        limit, too_big = megabytes * 1_000_000, _Skipped("file_too_big", mb=megabytes)
-        if (attachment.size or 0) > limit:
-            raise too_big
-        await platform.ready.wait()
-        backoff = Backoff()
-        for attempts_left in reversed(range(DOWNLOAD_ATTEMPTS)):
-            try:
-                data = await platform.channel.download(attachment, limit)
-            except SendError as error:
-                log.warning("Could not download an attachment: %s", error)
-                if isinstance(error, Rejected) or not attempts_left:
-                    break
-                await backoff.wait(error)
-            else:
-                if len(data) > limit:
-                    raise too_big
+        if (attachment.size or 0) <= (limit := megabytes * 1_000_000):
+            if (data := await platform.download(attachment, limit)) is None:
+                raise _Skipped("file_unavailable")
+            if len(data) <= limit:
                 return data
-        raise _Skipped("file_unavailable")
+        raise _Skipped("file_too_big", mb=megabytes)
 
 
 def _name(attachment: Attachment) -> str:

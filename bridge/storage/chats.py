@@ -20,6 +20,7 @@ class ChatRecord:
     persona: str | None = None
     model: str | None = None
     former_id: str | None = None
+    account: str | None = None
 
     @property
     def ids(self) -> list[str]:
@@ -40,6 +41,7 @@ def decode(row: Row) -> ChatRecord:
         row["persona"],
         row["model"],
         row["former_id"],
+        row["account"],
     )
 
 
@@ -78,6 +80,7 @@ def touch(record: ChatRecord) -> Statement:
         persona=record.persona,
         model=record.model,
         former_id=record.former_id,
+        account=record.account,
         active_at=time.time(),
     )
 

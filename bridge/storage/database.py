@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -17,6 +17,8 @@ class Statement(NamedTuple):
 
 class Row(Protocol):
     def __getitem__(self, column: str, /) -> Any: ...
+
+    def keys(self) -> Iterable[str]: ...
 
 
 class EngineRunning(AdminError):
@@ -52,6 +54,9 @@ class Database(ABC):
 
     async def read(self, sql: str, *params: Any) -> list[Row]:
         return (await self.read_all(Statement(sql, params)))[0]
+
+    async def scrub(self) -> None:  # noqa: B027
+        """Remove deleted rows from the disk as well, where the database lets us."""
 
     async def backup(self, target: Path) -> None:
         raise AdminError("Back up PostgreSQL with its own pg_dump, which is safe while the bot runs.")

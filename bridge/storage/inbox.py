@@ -12,7 +12,6 @@ from bridge.secrets import storable
 from bridge.storage.database import Database, Row, Statement, insert, update
 from channels.messages import Chat, Incoming
 
-IMPORT = "import"  # a kind of request that the command line leaves for the engine; its text is a snapshot
 OVERHEARD_LINES = 8
 OVERHEARD_SECONDS = 6 * 3600
 _INCOMING = TypeAdapter(Incoming)
@@ -147,12 +146,4 @@ async def conversations_with_open_requests(db: Database) -> list[str]:
 async def has_controls(db: Database, chat: Chat) -> bool:
     return bool(
         await db.read("SELECT 1 FROM inbox WHERE chat = ? AND state IN ('waiting', 'control') LIMIT 1", chat.key)
-    )
-
-
-def drop_untaken(received_before: float) -> Statement:
-    """Keys of events that started no turn are needed only for as long as a platform can repeat them."""
-    return Statement(
-        "DELETE FROM inbox WHERE turn_id IS NULL AND received_at < ? AND state NOT IN ('waiting', 'control')",
-        (received_before,),
     )

@@ -38,16 +38,9 @@ def told(incident: str) -> Statement:
     return update("incidents", "id", incident, told=1)
 
 
-async def private_chat(db: Database, account: str, person: str) -> Chat | None:
-    """On the account's platform. It reads every chat there, so it is for rare use."""
-    rows = await db.read(
-        "SELECT chat FROM chats WHERE platform = ? AND private = 1 AND (chat = ?"  # Telegram names a DM after its user
-        " OR ? = (SELECT person FROM transcript WHERE transcript.conversation = chats.conversation"
-        " AND transcript.chat = chats.chat ORDER BY id DESC LIMIT 1)"
-        " OR chat IN (SELECT chat FROM inbox WHERE turn_id IS NULL AND received_at > 0 AND person = ?))"
-        " ORDER BY active_at DESC LIMIT 1",
-        *(account.partition(":")[0], account, person, person),
-    )
+async def private_chat(db: Database, account: str) -> Chat | None:
+    """It reads every chat, so it is for rare use."""
+    rows = await db.read("SELECT chat FROM chats WHERE account = ? ORDER BY active_at DESC LIMIT 1", account)
     return Chat.from_key(rows[0]["chat"]).parent if rows else None
 
 

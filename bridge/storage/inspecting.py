@@ -1,14 +1,13 @@
 """What `doctor` asks a database. It only reads."""
 
-from importlib.resources import files
-
 from bridge.storage.database import Database
+from bridge.storage.migrating import migrations
 
 
 async def is_from_newer_version(db: Database) -> bool:
     if db.dialect == "sqlite" and not await db.read("SELECT 1 FROM sqlite_master WHERE name = 'migrations'"):
         return False
-    known = {int(file.name[:2]) for file in files("bridge.storage").joinpath("migrations").iterdir()}
+    known = migrations(db)
     return any(row["version"] not in known for row in await db.read("SELECT version FROM migrations"))
 
 

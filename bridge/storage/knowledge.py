@@ -5,33 +5,28 @@ from typing import NamedTuple
 
 from bridge.storage.database import Database, Row, Statement, insert, upsert
 
-# Only FULL_TEXT_INDEX and `search` are particular to SQLite. Terms arrive as lower-case words with spaces between.
-FULL_TEXT_INDEX = [
-    Statement(
-        "CREATE VIRTUAL TABLE IF NOT EXISTS knowledge_index"
-        " USING fts5(terms, content = knowledge_passages, content_rowid = id, tokenize = ascii)"
-    ),
-    Statement(
-        "CREATE TRIGGER IF NOT EXISTS knowledge_added AFTER INSERT ON knowledge_passages BEGIN"
-        " INSERT INTO knowledge_index (rowid, terms) VALUES (new.id, new.terms); END"
-    ),
-    Statement(
-        "CREATE TRIGGER IF NOT EXISTS knowledge_removed AFTER DELETE ON knowledge_passages BEGIN"
-        " INSERT INTO knowledge_index (knowledge_index, rowid, terms) VALUES ('delete', old.id, old.terms); END"
-    ),
-]
+# Terms are lower-case words. A passage keeps its own with spaces between.
+SEARCH = {
+    "sqlite": """
+        SELECT path, heading, text FROM knowledge_passages JOIN (
+            SELECT rowid AS found, bm25(knowledge_index) AS score FROM knowledge_index
+            WHERE knowledge_index MATCH '"' || replace(?, ' ', '" OR "') || '"' ORDER BY score LIMIT ?
+        ) ON id = found ORDER BY score""",
+    # ts_rank does not know which words are rare, so each term is weighed here by how few passages have it.
+    "postgres": """
+        SELECT path, heading, text FROM knowledge_passages JOIN (
+            SELECT found, sum(weight) AS score FROM unnest(string_to_array(?, ' ')) AS term, LATERAL (
+                SELECT array_agg(id) AS ids,
+                    ln(1 + (SELECT count(*) FROM knowledge_passages) / (count(*) + 0.5::float8)) AS weight
+                FROM knowledge_passages WHERE vector @@ quote_literal(term)::tsquery
+            ) AS matches, unnest(ids) AS found GROUP BY found ORDER BY score DESC, found LIMIT ?
+        ) AS best ON id = found ORDER BY score DESC, length(terms)""",
+}
 
 
 async def search(db: Database, terms: Iterable[str], most: int) -> list[Row]:
     """The passages that have any of the terms, best first."""
-    return await db.read(
-        "SELECT path, heading, text FROM knowledge_passages JOIN ("
-        " SELECT rowid AS found, bm25(knowledge_index) AS score FROM knowledge_index"
-        " WHERE knowledge_index MATCH ? ORDER BY score LIMIT ?"
-        ") ON id = found ORDER BY score",
-        " OR ".join(f'"{term}"' for term in terms),
-        most,
-    )
+    return await db.read(SEARCH[db.dialect], " ".join(terms), most)
 
 
 class Passage(NamedTuple):

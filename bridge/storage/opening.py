@@ -17,6 +17,10 @@ class Unreachable(AdminError):
     """The database server may yet come up."""
 
 
+class EmptyDatabase(AdminError):
+    pass
+
+
 def open_database(
     storage: Storage, *, as_engine: bool = False, shared: bool = False
 ) -> contextlib.AbstractAsyncContextManager[Database]:
@@ -63,7 +67,7 @@ async def _postgres(storage: Storage, as_engine: bool, shared: bool) -> AsyncIte
             if as_engine:
                 await stack.enter_async_context(membership(db, alone=not shared))
             elif not (await db.read("SELECT to_regclass('migrations') AS found"))[0]["found"]:
-                raise AdminError("This PostgreSQL database is empty. Is --config right?")
+                raise EmptyDatabase("This PostgreSQL database is empty. Is --config right?")
             yield db
     except TimeoutError:
         if not scope.expired():

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pydantic import TypeAdapter
 
 from bridge.storage.database import Database, Row, Statement, insert, update
-from channels.messages import Chat, Outgoing
+from channels.messages import Attachment, Chat, Outgoing
 
 
 class Kind(StrEnum):
@@ -17,6 +17,17 @@ class Kind(StrEnum):
     EDIT = "edit"
     DELETE = "delete"
     UPLOAD = "upload"
+    # A room's parcels, which are prepared when their turn comes.
+    RELAY = "relay"  # a send that may be merged with those behind it
+    AMEND = "amend"  # the message behind a copy has changed; the target is that copy
+    FETCH = "fetch"  # an upload whose file is still on another platform
+
+
+@dataclass(frozen=True, slots=True)
+class Fetch:
+    platform: str
+    attachment: Attachment
+    person: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +38,7 @@ class Parcel:
     file: str | None = None
     or_as_text: bool = False  # the file is a reply, which goes as bubbles if the upload is refused
     pause: float = 0
+    fetch: Fetch | None = None
 
 
 _PARCEL = TypeAdapter(Parcel)
@@ -40,10 +52,19 @@ def add(chat: Chat, parcel: Parcel, turn_id: str | None = None) -> Statement:
         chat=chat.key,
         turn_id=turn_id,
         kind=parcel.kind,
-        payload=_PARCEL.dump_json(parcel, exclude_defaults=True).decode(),
+        payload=_encode(parcel),
         state="pending",
         created_at=parcel.message.created_at,
     )
+
+
+def _encode(parcel: Parcel) -> str:
+    return _PARCEL.dump_json(parcel, exclude_defaults=True).decode()
+
+
+def rewrite(parcel: Parcel) -> Statement:
+    """The pending parcel with the same nonce becomes this one, and keeps its place in the queue."""
+    return update("outbox", "nonce", parcel.message.nonce, kind=parcel.kind, payload=_encode(parcel))
 
 
 def add_beside(earlier: Parcel, parcel: Parcel) -> Statement:

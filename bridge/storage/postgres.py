@@ -12,7 +12,7 @@ import logging
 import re
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import asyncpg
 from asyncpg import exceptions
@@ -78,7 +78,7 @@ class Postgres(GroupCommit):
             if isinstance(error, ValueError):  # a bad parameter
                 raise
             self.disconnect()
-            await _never()
+            return await _never()
 
     @contextlib.asynccontextmanager
     async def bulk(self) -> AsyncIterator["Bulk"]:
@@ -138,7 +138,7 @@ class Postgres(GroupCommit):
             else:
                 self.heard_at = began
                 return results
-        await _never()
+        return await _never()
 
 
 class Bulk:
@@ -155,10 +155,9 @@ class Bulk:
         await self._connection.copy_records_to_table(table, columns=columns, records=records)
 
 
-async def _never() -> NoReturn:
+async def _never() -> list[Any]:
     """Without its connection a worker stands still, until whoever opened the database cancels it."""
-    while True:
-        await asyncio.Future()
+    return await asyncio.Future[list[Any]]()
 
 
 async def _run(connection: Any, statements: Sequence[Statement], seconds: float | None = None) -> Results:

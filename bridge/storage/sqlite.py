@@ -82,6 +82,9 @@ class Sqlite(GroupCommit):
     async def read_all(self, *statements: Statement) -> Results:
         return await self._reader.call(_run, statements)
 
+    async def scrub(self) -> None:
+        await self.read("PRAGMA wal_checkpoint(TRUNCATE)")
+
     async def backup(self, target: Path) -> None:
         await self.read("VACUUM INTO ?", str(target))
 

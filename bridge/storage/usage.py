@@ -14,17 +14,19 @@ _SUMS = (
 
 
 def spent_by(account: str, day: str) -> Statement:
-    return Statement(f"{_SUMS} AND person = {PERSON}", (day, account, account))
+    """Spending is kept for each account and added up for the person, so linking and unlinking wipes none of it."""
+    linked = f"SELECT account FROM accounts WHERE person = {PERSON} UNION SELECT {PERSON}"
+    return Statement(f"{_SUMS} AND person IN ({linked})", (day, *(account,) * 4))
 
 
 def spent_by_everyone(day: str) -> Statement:
     return Statement(_SUMS, (day,))
 
 
-def add_turn(person: str, day: str, tokens: int, money: float) -> Statement:
+def add_turn(account: str, day: str, tokens: int, money: float) -> Statement:
     sums = "tokens = usage.tokens + excluded.tokens, money = usage.money + excluded.money, turns = usage.turns + 1"
     return insert(
-        "usage", f"(day, person) DO UPDATE SET {sums}", person=person, day=day, tokens=tokens, money=money, turns=1
+        "usage", f"(day, person) DO UPDATE SET {sums}", person=account, day=day, tokens=tokens, money=money, turns=1
     )
 
 

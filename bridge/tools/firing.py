@@ -6,6 +6,7 @@ import time
 from typing import TYPE_CHECKING
 
 from bridge.delivery.packing import Layout
+from bridge.intake.budgets import OVER_BUDGET
 from bridge.storage import reminders
 from bridge.storage.reminders import KIND, Reminder
 from bridge.tools import schedule
@@ -23,7 +24,6 @@ log = logging.getLogger(__name__)
 
 # It also keeps the text from parsing as a command.
 PREFACE = "[A reminder that this person set is due. Remind them, or do what it asks, now.]\n"
-OVER_BUDGET = "over the budget"
 LATE_AFTER = 120
 LONGEST_SLEEP = 60  # a notification can be missed, and the clock can jump
 BATCH = 50

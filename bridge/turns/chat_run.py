@@ -95,9 +95,10 @@ class ChatRun(Run):
 
     def _go_blind(self) -> None:
         self._blind = True
-        for file in self.progress.messages[0].get("files", ()):
-            if file["image"]:
-                self.progress.remarks.append(self._say("file_no_vision", name=escape(file["name"][:80])))
+        attached = self.progress.messages[0].get("files", [])
+        for file in [file for file in attached if file["image"]]:
+            self.progress.remarks.append(self._say("file_no_vision", name=escape(file["name"][:80])))
+            attached.remove(file)  # or it would spoil later requests, and hide the pictures in those
 
     async def _shrink(self) -> bool:
         history = estimate_tokens(self._turn.memory.messages)

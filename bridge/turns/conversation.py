@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Container, Iterable
 from dataclasses import dataclass, replace
 
 from pydantic_core import from_json
@@ -74,6 +74,11 @@ class Conversation:
             await turn.done.wait()
         return halted
 
+    async def abandon(self, people: Container[str]) -> None:
+        """Drop all that is live or waiting for people who are being erased."""
+        self._waiting = [request for request in self._waiting if request.person not in people]
+        await self.halt([turn for turn in self.live if turn.person in people], stale=True)
+
     def amend(self, request: Request, event: Incoming | None) -> None:
         """Replace or withdraw a message, if it is still waiting."""
         amended = [replace(request, event=event)] if event else []
@@ -86,7 +91,7 @@ class Conversation:
         return [inbox.open_requests(self.id), chats.of_open_requests(self.id)]
 
     async def _handle(self, requests: list[Row], records: list[Row]) -> None:
-        self.records |= {record.chat: record for record in map(chats.decode, records)}
+        self.records |= {record.chat: replace(record, conversation=self.id) for record in map(chats.decode, records)}
         self._waiting = []
         for request in map(inbox.decode, requests):
             if request.state == State.WAITING:
@@ -161,7 +166,7 @@ class Conversation:
         record = await chats.load(self._db, Chat.from_key(row["chat"]))
         if not record or record.chat.platform not in self._services.platforms:
             return
-        record = replace(record, mode=row["mode"], persona=row["persona"])
+        record = replace(record, conversation=self.id, mode=row["mode"], persona=row["persona"])
         turn = self._turn(row["id"], record, await inbox.of_turn(self._db, row["id"]))
         turn.resumed, turn.crashes = True, row["crashes"] + (row["state"] == turns.State.RUNNING)
         try:

@@ -14,6 +14,7 @@ from bridge.turns.approvals import withdraw_buttons
 from bridge.turns.prompt import opening_text
 from bridge.turns.services import FinishHook, Services
 from bridge.turns.turn import Turn
+from channels.messages import Chat
 from turnreply import Ending, Failure, Outcome, visible_reply
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,8 @@ class Finisher:
                 outcome = replace(outcome, ending=Ending.FAILED, failure=Failure.INTERNAL)
             outcome = replace(outcome, answer="", asides=(), remarks=(), cut=False)
             await self._commit(turn, outcome, preview, hooks=())
-        self._services.courier.wake(turn.record.chat)
+        for chat in (turn.record.chat, *self._services.relay.other_sides(turn.record)):
+            self._services.courier.wake(chat)
         log.info("Turn ended in %s: %s", turn.record.chat.key, outcome.failure or outcome.ending)
 
     async def _commit(self, turn: Turn, outcome: Outcome, preview: Preview, hooks: Sequence[FinishHook]) -> None:
@@ -69,23 +71,29 @@ class Finisher:
         text = visible_reply(
             outcome, turn_id=turn.id, mode=profile.mode, live=turn.live, wording=wording, locale=locale
         )
-        channel, statements = self._services.platforms[chat.platform].channel, []
         reply_to = None if asked.private else asked.id
         layout = Layout(turn.id, profile.mode != "chat", assistant.bubbles, reply_to, preview.stored, assistant.pauses)
         if text and not turn.stopped:
-            parcels, file = pack_reply(channel, text, layout, wording.say("reply_in_file", locale))
-            if file:
-                statements.append(files.add(turn.id, turn.person, file))
+            statements = self._send(turn, chat, text, layout)
+            for number, side in enumerate(self._services.relay.other_sides(turn.record)):
+                elsewhere = replace(layout, id=f"{turn.id}s{number}s", reply_to=None, preview=None)
+                statements += self._send(turn, side, text, elsewhere)
         else:
             previewed = text if text and turn.live and preview.shown else ""
-            parcels = pack_opening(channel, previewed, layout, partial=True)
-        statements += [outbox.add(chat, parcel, turn.id) for parcel in parcels]
+            parcels = pack_opening(self._services.platforms[chat.platform].channel, previewed, layout, partial=True)
+            statements = [outbox.add(chat, parcel, turn.id) for parcel in parcels]
         if text:
             facts = {"turn_id": turn.id, "mode": profile.mode, "persona": profile.persona}
             statements.append(
                 transcript.append(turn.record.conversation, chat, turn.person, "assistant", text, **facts)
             )
         return text, statements
+
+    def _send(self, turn: Turn, chat: Chat, text: str, layout: Layout) -> list[Statement]:
+        caption = self._settings.wording.say("reply_in_file", turn.asked.sender.locale)
+        parcels, file = pack_reply(self._services.platforms[chat.platform].channel, text, layout, caption)
+        stored = [files.add(layout.id, turn.person, file)] if file else []
+        return [*stored, *(outbox.add(chat, parcel, turn.id) for parcel in parcels)]
 
 
 def _exchange(turn: Turn, outcome: Outcome, text: str | None) -> list[Message]:

@@ -19,10 +19,14 @@ async def recall(db: Database, conversation: str, stored: Sequence[Row]) -> Memo
         return Memory(snapshots.decode(stored[0]) if stored else Snapshot(conversation, []))
     except DamagedSnapshot as error:
         log.error("Rebuilding from the transcript: %s. It is kept in the table damaged_snapshots.", error)
+    snapshot = await rebuilt(db, conversation)
+    await db.write(snapshots.set_aside(conversation), snapshots.save(snapshot))
+    return Memory(snapshot)
+
+
+async def rebuilt(db: Database, conversation: str) -> Snapshot:
     messages = _as_messages(await transcript.since_marker(db, conversation))
-    rebuilt = Snapshot(conversation, messages, sum("turn" in message for message in messages))
-    await db.write(snapshots.set_aside(conversation), snapshots.save(rebuilt))
-    return Memory(rebuilt)
+    return Snapshot(conversation, messages, sum("turn" in message for message in messages))
 
 
 async def opening_exchange(db: Database, event: Incoming) -> list[Message]:

@@ -78,7 +78,7 @@ class Runner:
             return await run.execute(resumed=True)
         for object_to in self._services.objections:
             if objection := await object_to(turn):
-                return Outcome(Ending.ANSWERED, answer=objection)
+                return Outcome(Ending.ANSWERED, answer=objection, remarks=tuple(turn.progress.remarks))
         asked = [request.event for request in turn.requests if not request.overheard]
         text = opening_text(turn.requests, has_history=bool(turn.memory.messages))
         message: Message = {"role": "user", "content": text, "turn": turn.id}

@@ -8,6 +8,7 @@ from bridge.config.settings import Settings
 from bridge.delivery.courier import Courier
 from bridge.media.attachments import AttachmentReader
 from bridge.platforms import Platforms
+from bridge.rooms.relay import Relay
 from bridge.storage.database import Database, Statement
 from bridge.tools.toolbox import Toolbox
 from bridge.turns.turn import Turn
@@ -22,6 +23,7 @@ class Services:
     settings: Settings
     platforms: Platforms
     courier: Courier
+    relay: Relay
     models: Models
     attachments: AttachmentReader
     toolbox: Toolbox

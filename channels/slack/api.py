@@ -61,9 +61,10 @@ class Api:
             client.proxy = None
         return client
 
-    def check_token_shapes(self) -> None:
-        for key, token in self.tokens.items():
-            if not re.fullmatch(_TOKEN_SHAPES[key], token):
+    def check_token_shapes(self, *keys: str) -> None:
+        """Before any call, since a token may be some other service's secret."""
+        for key in keys or self.tokens:
+            if not re.fullmatch(_TOKEN_SHAPES[key], self.tokens[key]):
                 raise Misconfigured(f"[slack] {key} does not look like one. {_TOKEN_SOURCES[key]}")
 
     async def token_refusal(self) -> str:

@@ -30,6 +30,7 @@ class SlackChannel(Channel):
         overall_preview_rates=(Rate(35, 60),),
         preview_interval=1.5,
         typing_lasts=120,
+        replies_are_threads=True,
         upload_limit=1_000_000_000,
     )
     renderer = SlackRenderer()

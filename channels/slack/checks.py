@@ -21,7 +21,7 @@ class SlackChecks(Checks):
 
     async def check_bot_token(self) -> list[Finding]:
         try:
-            self._require_shape("bot_token")
+            self._api.check_token_shapes("bot_token")
             me = await self._api.read("auth.test")
             scopes = await self._scopes()
         except (Misconfigured, SendError) as error:
@@ -35,7 +35,7 @@ class SlackChecks(Checks):
 
     async def check_app_token(self) -> list[Finding]:
         try:
-            self._require_shape("app_token")
+            self._api.check_token_shapes("app_token")
             await self._api.socket_url()
         except (Misconfigured, SendError) as error:
             return [_failure(error)]
@@ -43,7 +43,7 @@ class SlackChecks(Checks):
 
     async def check_chat(self, chat: Chat) -> list[Finding]:
         try:
-            self._require_shape("bot_token")
+            self._api.check_token_shapes("bot_token")
             channel = (await self._api.read("conversations.info", channel=chat.id))["channel"]
             if channel.get("is_member") is False and not channel.get("is_im"):
                 return [failed("The bot is not in this channel.", INVITE_REMEDY)]
@@ -65,12 +65,6 @@ class SlackChecks(Checks):
 
     async def close(self) -> None:
         await self._api.close()
-
-    def _require_shape(self, key: str) -> None:
-        """Before any call, since it may be some other service's secret. The other token may not be known yet."""
-        alone = Api("", "", None)
-        alone.tokens = {key: self._api.tokens[key]}
-        alone.check_token_shapes()
 
     async def _scopes(self) -> set[str] | None:
         """Slack tells them only in a header."""

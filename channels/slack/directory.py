@@ -10,7 +10,7 @@ from channels.errors import SendError
 from channels.messages import Chat, Incoming, Quote
 from channels.slack.api import Api, Json
 from channels.slack.inbound import Inbound, display_name
-from channels.slack.markup import readable, unnamed_mentions
+from channels.slack.markup import as_markdown, readable, unnamed_mentions
 
 log = logging.getLogger(__name__)
 
@@ -55,8 +55,9 @@ class Directory:
             sender = replace(sender, name=person.text or sender.name, locale=person.locale)
         if event.kind != "button":
             text = readable(text, _names(found))
+        markdown = None if event.private else as_markdown(event.text, _names(found))
         quote = quote and await self._complete_quote(quote, found.get(event.chat.key), deadline)
-        return replace(event, sender=sender, text=text, quote=quote)
+        return replace(event, sender=sender, text=text, quote=quote, markdown=markdown)
 
     def close(self) -> None:
         for lookup in self._lookups:

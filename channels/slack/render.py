@@ -6,6 +6,7 @@ import string
 from collections.abc import Sequence
 
 from channels.markdown.blocks import Block
+from channels.markdown.compose import fence_for, inline_code
 from channels.markdown.layout import unformatted
 from channels.markdown.spans import BARE_URL, emboldened
 from channels.markdown.writer import ZERO_WIDTH_SPACE, InlineWriter, escape_line_starts
@@ -51,10 +52,6 @@ def _escaped(found: re.Match[str]) -> str:
     return _ENTITIES.get(found[0]) or "\\" + found[0]
 
 
-def _fence(code: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", code))] if "`" in code else [shortest])
-
-
 class _Inline(InlineWriter):
     def prose(self, text: str, starts_line: bool) -> str:
         if _has_inline_markup(text):
@@ -64,9 +61,7 @@ class _Inline(InlineWriter):
         return escape_line_starts(text, _LINE_MARKUP, starts_line)
 
     def code(self, text: str) -> str:
-        fence = _fence(text, 1)
-        padding = " " if "`" in text else ""
-        return fence + padding + text + padding + fence
+        return inline_code(text)
 
     def delimit(self, before: str, closing: str, opening: str, after: str) -> str:
         """CommonMark ignores emphasis between punctuation and a letter. A zero-width space counts as a letter."""
@@ -114,7 +109,7 @@ class SlackRenderer(Renderer):
     def _content(self, block: Block) -> str:
         spans = block.spans
         if block.kind == "code":
-            fence = _fence(block.text, 3)
+            fence = fence_for(block.text, 3)
             return f"{fence}{block.language}\n{block.text}\n{fence}"
         if block.kind == "rule":
             return "___" if block.nest else "---"  # "- ---" would be one rule, not an item

@@ -1,5 +1,7 @@
 """Telegram behind the channel contract."""
 
+import contextlib
+
 from aiogram.types import BufferedInputFile
 
 from channels.contract import Capabilities, Channel, Host, Rate
@@ -11,6 +13,7 @@ from channels.telegram.text import Json
 from channels.telegram.transport import FILE_TIMEOUT, Transport
 
 # Telegram asks for a message a second in each chat, and tolerates short bursts.
+PHOTO_TYPES, LARGEST_PHOTO = ("image/jpeg", "image/png"), 10_000_000
 CHAT_RATE = Rate(3, 3)
 
 
@@ -46,14 +49,15 @@ class TelegramChannel(Channel):
         await self._change("deleteMessage", chat, message_id, "message to delete not found", {})
 
     async def upload(self, chat: Chat, file: Upload, message: Outgoing) -> str:
-        sent = await self._transport.call(
-            "sendDocument",
-            FILE_TIMEOUT,
-            document=BufferedInputFile(file.data, file.name),
-            caption=self.renderer.literal(message.bubble.text).text,
-            **_envelope(chat, message),
-        )
-        return str(sent["message_id"])
+        async def send_as(kind: str) -> str:
+            content = {kind: BufferedInputFile(file.data, file.name), "caption": caption, **_envelope(chat, message)}
+            return str((await self._transport.call(f"send{kind.title()}", FILE_TIMEOUT, **content))["message_id"])
+
+        caption = self.renderer.literal(message.bubble.text).text
+        if file.mime in PHOTO_TYPES and len(file.data) <= LARGEST_PHOTO:
+            with contextlib.suppress(Rejected):  # its dimensions may not do for a photo
+                return await send_as("photo")
+        return await send_as("document")
 
     async def draft(self, chat: Chat, draft_id: int, bubble: Bubble) -> None:
         method = "sendRichMessageDraft" if _is_rich(bubble) else "sendMessageDraft"

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 from channels.messages import Attachment, Chat, Incoming, Quote, Sender
+from channels.telegram.markdown import as_markdown
 from channels.telegram.media import attachments
 from channels.telegram.text import Json, read_text
 
@@ -82,6 +83,7 @@ def _message(message: Json, event_id: str, me: Json) -> Incoming | None:
         mentioned=mentioned,
         quote=_quote(message, me),
         attachments=files,
+        markdown=None if private else as_markdown(message),
         may_continue="media_group_id" in message or len(message.get("text", "")) >= NEAR_LIMIT,
     )
 

@@ -20,7 +20,7 @@ JSON_FIELDS = {
     *("allowed_updates", "commands", "disable_notification", "can_stop", "offset", "timeout", "draft_id"),
 }
 CONTENT_FIELDS = ("text", "entities", "rich_message", "reply_markup")
-WRITES = ("sendMessage", "sendRichMessage", "sendDocument", "editMessageText", "deleteMessage")
+WRITES = ("sendMessage", "sendRichMessage", "sendDocument", "sendPhoto", "editMessageText", "deleteMessage")
 
 
 class BotApi(FakePlatform):
@@ -178,8 +178,8 @@ class BotApi(FakePlatform):
             found = (chat.id, str(reply["message_id"])) in self.messages
             require(found or reply.get("allow_sending_without_reply"), "message to be replied not found")
             post.reply_to = str(reply["message_id"]) if found else None
-        if "document" in fields:
-            part = fields[fields["document"].removeprefix("attach://")]
+        if attached := fields.get("document") or fields.get("photo"):
+            part = fields[attached.removeprefix("attach://")]
             with part.file:
                 post.file = (part.filename, part.file.read())
             require(post.file[1], "file must be non-empty")

@@ -5,6 +5,7 @@ CREATE TABLE chats (
     platform TEXT NOT NULL,
     conversation TEXT NOT NULL,
     private INTEGER NOT NULL,
+    account TEXT,  -- whose private chat it is
     server TEXT,
     former_id TEXT,  -- before the platform moved the chat; the config may still name it so
     cursor TEXT,

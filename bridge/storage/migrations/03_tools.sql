@@ -9,7 +9,6 @@ CREATE TABLE knowledge_files (
     digest TEXT NOT NULL  -- of its content; empty while its passages are being changed
 );
 
--- The full-text index on `terms` differs by database, and is in storage/knowledge.py.
 CREATE TABLE knowledge_passages (
     id INTEGER PRIMARY KEY,
     path TEXT NOT NULL,

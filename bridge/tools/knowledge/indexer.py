@@ -46,7 +46,6 @@ class Indexer:
         self._seen: dict[str, File] | None = None  # only saves reading: the database says what is indexed
 
     async def keep_up(self) -> None:
-        await self._db.write(*knowledge.FULL_TEXT_INDEX)
         while True:
             began = time.monotonic()
             files = await asyncio.to_thread(self._look)

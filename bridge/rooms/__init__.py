@@ -1,0 +1,1 @@
+"""Rooms: chats on any platforms that are joined into one."""

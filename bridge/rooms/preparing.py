@@ -1,0 +1,108 @@
+"""Turns a room's parcels into ordinary ones when their turn to be sent has come."""
+
+import asyncio
+import contextlib
+import itertools
+import time
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bridge.config.settings import Settings
+from bridge.delivery.courier import Courier
+from bridge.delivery.packing import Layout
+from bridge.ids import new_id
+from bridge.platforms import Platforms
+from bridge.rooms import lines
+from bridge.secrets import storable
+from bridge.storage import files, outbox, relayed
+from bridge.storage.database import Database, Statement
+from bridge.storage.outbox import Kind, Parcel
+from bridge.storage.relayed import ID_LENGTH, Copy
+from channels.bubbles import escape
+from channels.markdown.compose import quoted
+from channels.messages import Bubble, Chat, Outgoing, Upload
+
+BACKLOG = 4  # this many waiting messages are merged
+MOST_MERGED = 100
+FETCH_SECONDS = 30  # what follows a file waits for it, so a side that is down gets no longer than this
+
+
+class Preparer:
+    def __init__(self, db: Database, settings: Settings, platforms: Platforms, courier: Courier) -> None:
+        self._db, self._settings, self._platforms, self._courier = db, settings, platforms, courier
+
+    async def __call__(self, chat: Chat, ahead: Sequence[Parcel], doubtful: bool) -> list[Statement]:
+        """Changes to make to the outbox before its first parcel is tried."""
+        if ahead[0].kind is Kind.AMEND:
+            return await self._amend(chat, ahead[0])
+        if ahead[0].kind is Kind.FETCH:
+            return await self._fetch(chat, ahead[0])
+        # What may have been sent already must go again exactly as it was.
+        return await self._merge(chat) if len(_relays(ahead)) >= BACKLOG and not doubtful else []
+
+    async def _merge(self, chat: Chat) -> list[Statement]:
+        parcels = _relays((await outbox.pending(self._db, chat, MOST_MERGED))[1])
+        found = await relayed.in_order(self._db, [parcel.message.nonce[:ID_LENGTH] for parcel in parcels])
+        copies = list(filter(None, itertools.takewhile(bool, found)))
+
+        def packed(count: int) -> list[Parcel]:
+            return self._courier.pack(chat, lines.source(copies[:count]), Layout(copies[0].id))
+
+        count = await asyncio.to_thread(bisect_right, range(1, len(copies) + 1), 1, key=lambda n: len(packed(n)))
+        if count < 2 or len(merged := packed(count)) != 1:
+            return []
+        return [
+            outbox.rewrite(merged[0]),
+            *(outbox.sent(parcel.message.nonce, None) for parcel in parcels[1:count]),
+            *(relayed.change(copy, carrier=copies[0].id, place=place) for place, copy in enumerate(copies[:count])),
+        ]
+
+    async def _amend(self, chat: Chat, amend: Parcel) -> list[Statement]:
+        statements = [outbox.sent(amend.message.nonce, None)]
+        if not (copies := await relayed.sharing_carrier(self._db, amend.target or "")):
+            return statements
+        carrier = copies[0]
+        nonces, parcels = carrier.bubbles.split(), self._courier.pack(chat, lines.source(copies), Layout(new_id()))
+        changes = [_change(Kind.EDIT, nonce, new.message.bubble) for nonce, new in zip(nonces, parcels, strict=False)]
+        changes += [_change(Kind.DELETE, nonce) for nonce in nonces[len(parcels) :]]
+        changes += [change for copy in copies if copy.id == amend.target for change in _file_deletions(copy)]
+        # A bubble that is added starts its nonce with the carrier too, and takes none that Discord has seen.
+        added = [
+            replace(new, message=replace(new.message, nonce=carrier.carrier + new_id()))
+            for new in parcels[len(nonces) :]
+        ]
+        shown = [*nonces[: len(parcels)], *(parcel.message.nonce for parcel in added)]
+        statements.append(relayed.change(carrier, bubbles=" ".join(shown)))
+        return [*statements, *(outbox.add(chat, change) for change in (*changes, *added))]
+
+    async def _fetch(self, chat: Chat, parcel: Parcel) -> list[Statement]:
+        fetch, file_id = parcel.fetch, parcel.file
+        assert fetch and file_id
+        upload = outbox.rewrite(replace(parcel, kind=Kind.UPLOAD, fetch=None))
+        room = self._platforms[chat.platform].channel.capabilities.upload_limit
+        limit, file = min(room, self._settings.config.limits.file_mb * 1_000_000), fetch.attachment
+        if (stored := await files.load(self._db, file_id)) and len(stored.data) <= limit:
+            return [upload]
+        data = None
+        if file.ref and (file.size or 0) <= limit and fetch.platform in self._platforms:
+            with contextlib.suppress(TimeoutError):
+                data = await asyncio.wait_for(self._platforms[fetch.platform].download(file, limit), FETCH_SECONDS)
+        if data is not None and len(data) <= limit:
+            fetched = Upload(storable(file.name), file.mime or "application/octet-stream", data)
+            return [files.add(file_id, fetch.person, fetched), upload]
+        note = quoted(f"📎 {escape(lines.gist(file.name))}\n{self._settings.wording.say('relay_no_file', None)}")
+        (named, *_) = self._courier.pack(chat, f"{escape(parcel.message.bubble.text)}\n{note}", Layout(""))
+        return [outbox.rewrite(Parcel(Kind.SEND, replace(parcel.message, bubble=named.message.bubble)))]
+
+
+def _relays(parcels: Sequence[Parcel]) -> list[Parcel]:
+    return list(itertools.takewhile(lambda parcel: parcel.kind is Kind.RELAY, parcels))
+
+
+def _change(kind: Kind, target: str, bubble: Bubble | None = None) -> Parcel:
+    return Parcel(kind, Outgoing(bubble or Bubble(""), new_id(), time.time()), target)
+
+
+def _file_deletions(copy: Copy) -> list[Parcel]:
+    return [_change(Kind.DELETE, f"{copy.id}f{index}") for index in range(copy.files if copy.body is None else 0)]

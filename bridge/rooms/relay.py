@@ -1,0 +1,102 @@
+"""Copies a room's messages to its other sides. The copies are committed together with the message itself."""
+
+import time
+from dataclasses import replace
+
+from bridge.config.settings import Settings
+from bridge.delivery.courier import Courier
+from bridge.delivery.packing import Layout
+from bridge.ids import new_id
+from bridge.platforms import Platforms
+from bridge.rooms import lines
+from bridge.storage import outbox, relayed
+from bridge.storage.chats import ChatRecord
+from bridge.storage.database import Database, Statement
+from bridge.storage.outbox import Fetch, Kind, Parcel
+from bridge.storage.relayed import Copy
+from channels.messages import Bubble, Chat, Incoming, Outgoing, Quote
+
+
+class Relay:
+    def __init__(self, db: Database, settings: Settings, platforms: Platforms, courier: Courier) -> None:
+        self._db, self._settings, self._platforms, self._courier = db, settings, platforms, courier
+
+    def room_of(self, record: ChatRecord) -> str | None:
+        names, chat = self._settings.config.room_names, record.chat
+        if not names or record.private or chat.platform not in self._platforms:
+            return None
+        if self._platforms[chat.platform].channel.capabilities.replies_are_threads and chat.key not in names:
+            chat = chat.parent
+        return names.get(chat.key) or names.get(replace(chat, id=record.former_id or chat.id).key)
+
+    def other_sides(self, record: ChatRecord) -> list[Chat]:
+        if not (name := self.room_of(record)):
+            return []
+        sides = map(Chat.from_key, self._settings.config.rooms[name].chats)
+        here = {(record.chat.platform, own) for own in (record.chat.id, record.former_id)}
+        return [
+            side
+            for side in sides
+            if self._courier.serves(side)
+            and not ((side.platform, side.id) in here and side.thread in (None, record.chat.thread))
+        ]
+
+    async def traced(self, event: Incoming) -> tuple[Incoming, list[Copy]]:
+        """The event with its quote put right, and the copies of the message that it answers.
+
+        A reply to a copy is a reply to the person who wrote it, and does not address the assistant.
+        """
+        if not (quote := event.quote):
+            return event, []
+        chat = event.chat.parent if quote.id == event.thread_root else event.chat
+        if not (shown := await relayed.shown_by(self._db, chat, quote.id)):
+            return event, await relayed.of_original(self._db, chat.key, quote.id)
+        if len(shown) > 1:
+            return replace(event, quote=Quote(quote.id, text=quote.text)), []
+        copies = await relayed.of_original(self._db, shown[0].origin, shown[0].origin_id)
+        return replace(event, quote=Quote(quote.id, shown[0].author, shown[0].gist)), copies
+
+    async def copy(self, event: Incoming, person: str, sides: list[Chat], answered: list[Copy]) -> list[Statement]:
+        if event.kind != "message":
+            return await self._amend(event)
+        if event.quote and not (event.text or event.attachments):  # a forward
+            event = replace(event, text=event.quote.text, markdown=None, quote=None)
+        heading, body, files_id, statements = lines.heading(event), lines.body(event), new_id(), []
+        gist = lines.gist(event.text or " ".join(file.name for file in event.attachments))
+        for side in sides:
+            copy_id = new_id()
+            copy = Copy(
+                copy_id, event.chat.key, event.id, side.key, person, lines.author(event), heading, body, gist, copy_id
+            )
+            layout = Layout(copy_id, reply_to=await self._counterpart(side, answered))
+            parcels = self._courier.pack(side, lines.source([copy]), layout) if body else []
+            copy.bubbles, copy.files = " ".join(parcel.message.nonce for parcel in parcels), len(event.attachments)
+            if len(parcels) == 1:
+                parcels = [replace(parcels[0], kind=Kind.RELAY)]
+            for index, file in enumerate(event.attachments):
+                message = Outgoing(Bubble(lines.signature(event)), f"{copy_id}f{index}", time.time(), layout.reply_to)
+                fetch = Fetch(event.chat.platform, file, person)
+                parcels.append(Parcel(Kind.FETCH, message, file=f"relay-{files_id}{index}", fetch=fetch))
+            statements += [relayed.add(copy), *(outbox.add(side, parcel) for parcel in parcels)]
+        return statements
+
+    async def _amend(self, event: Incoming) -> list[Statement]:
+        """The bubbles are worked out when the chat's queue gets there, since a copy may yet be merged."""
+        body, statements = lines.body(event) if event.kind == "edit" else None, []
+        for copy in await relayed.of_original(self._db, event.chat.key, event.target or ""):
+            if copy.body not in (None, body):
+                amend = Parcel(Kind.AMEND, Outgoing(Bubble(""), new_id(), time.time()), target=copy.id)
+                statements += [
+                    relayed.change(copy, body=body, gist=lines.gist(event.text)),
+                    outbox.add(Chat.from_key(copy.chat), amend),
+                ]
+        return statements
+
+    async def _counterpart(self, side: Chat, answered: list[Copy]) -> str | None:
+        """The id that the answered message has on another side."""
+        for copy in answered:
+            if copy.origin == side.key:
+                return copy.origin_id
+            if copy.chat == side.key:
+                return await outbox.message_id(self._db, side, f"{copy.carrier}0" if copy.bubbles else f"{copy.id}f0")
+        return None

@@ -1,0 +1,65 @@
+"""The copies of each message in a room, and the bubbles that show them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+from bridge.storage.database import Database, Row, Statement, insert, update
+from channels.messages import Chat
+
+ID_LENGTH = 12
+
+
+@dataclass(slots=True)
+class Copy:
+    id: str
+    origin: str
+    origin_id: str
+    chat: str
+    person: str
+    author: str
+    heading: str
+    body: str | None
+    gist: str
+    carrier: str
+    place: int = 0
+    bubbles: str = ""  # their nonces, with spaces between
+    files: int = 0
+
+
+_COLUMNS = [field.name for field in fields(Copy)]
+
+
+def _decode(rows: Sequence[Row]) -> list[Copy]:
+    return [Copy(*(row[column] for column in _COLUMNS)) for row in rows]
+
+
+def add(copy: Copy) -> Statement:
+    return insert("relayed", **{column: getattr(copy, column) for column in _COLUMNS}, created_at=time.time())
+
+
+def change(copy: Copy, **columns: str | int | None) -> Statement:
+    return update("relayed", "id", copy.id, **columns)
+
+
+async def of_original(db: Database, origin: str, message_id: str) -> list[Copy]:
+    return _decode(await db.read("SELECT * FROM relayed WHERE origin_id = ? AND origin = ?", message_id, origin))
+
+
+async def shown_by(db: Database, chat: Chat, message_id: str) -> list[Copy]:
+    """What one of the bot's own messages is a copy of. Nothing, if it is the assistant's."""
+    carriers = f"SELECT substr(nonce, 1, {ID_LENGTH}) FROM outbox WHERE chat = ? AND message_id = ?"
+    return _decode(
+        await db.read(f"SELECT * FROM relayed WHERE carrier IN ({carriers}) ORDER BY place", chat.key, message_id)
+    )
+
+
+async def sharing_carrier(db: Database, copy_id: str) -> list[Copy]:
+    carrier = "SELECT carrier FROM relayed WHERE id = ?"
+    return _decode(await db.read(f"SELECT * FROM relayed WHERE carrier = ({carrier}) ORDER BY place", copy_id))
+
+
+async def in_order(db: Database, ids: Sequence[str]) -> list[Copy | None]:
+    rows = await db.read(f"SELECT * FROM relayed WHERE id IN ({', '.join('?' * len(ids))})", *ids)
+    found = {copy.id: copy for copy in _decode(rows)}
+    return [found.get(copy_id) for copy_id in ids]

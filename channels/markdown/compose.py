@@ -1,0 +1,45 @@
+"""Builds Markdown source. Prose, code and a link's target are given as literal text; the rest as Markdown."""
+
+import re
+from urllib.parse import quote
+
+from channels.markdown.source import escape, printable
+
+_LINE_CONTENT = re.compile(r"\S(?:.*\S)?")
+
+
+def prose(text: str) -> str:
+    """A piece of a line. `escape` would take the space after an earlier piece for an indent."""
+    return " " + escape(text[1:]) if text.startswith(" ") else escape(text)
+
+
+def styled(marker: str, source: str) -> str:
+    """Emphasis cannot begin or end at a space, or span paragraphs, so each line gets its own."""
+    return _LINE_CONTENT.sub(lambda line: f"{marker}{line[0]}{marker}", source)
+
+
+def fence_for(text: str, shortest: int) -> str:
+    """Backticks that nothing in the text can close."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))] if "`" in text else [shortest])
+
+
+def code(text: str) -> str:
+    return code_block(text) if "\n" in text else inline_code(text)
+
+
+def inline_code(text: str) -> str:
+    fence, padding = fence_for(text, 1), " " * ("`" in text)
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def code_block(text: str, language: str = "") -> str:
+    fence = fence_for(text, 3)
+    return f"\n{fence}{re.sub(r'[^A-Za-z0-9+#.-]', '', language)}\n{text}\n{fence}\n"
+
+
+def link(label: str, target: str) -> str:
+    return f"[{label}](<{quote(target, safe=':/?#[]@!$&()*+,;=%~')}>)"
+
+
+def quoted(source: str) -> str:
+    return "\n".join(f"> {line}" for line in printable(source).strip("\n").split("\n"))

@@ -1,0 +1,92 @@
+"""People on the loopback Slack have a Spanish locale."""
+
+import re
+
+from tests.fakes.model import calls
+from tests.waiting import until
+
+
+async def reply_to(side, text, chat=None, **how):
+    chat = chat or side.dm()
+    before = len(side.posts[chat])
+    await side.say(chat, text, **how)
+    await until(lambda: len(side.posts[chat]) > before)
+    return side.posts[chat][-1].text
+
+
+async def code_from(side, chat=None):
+    return re.search(r"/link \w+", await reply_to(side, "/link", chat))[0]
+
+
+async def test_linked_accounts_share_a_conversation_memory_and_budget(bridge, sides, model):
+    telegram, _, slack = sides
+    await bridge.start()
+    model.will(calls("remember", {"fact": "Keeps bees"}), "Noted.")
+    await reply_to(telegram, "I keep bees")
+    await reply_to(slack, "said before linking")
+
+    assert "vinculadas" in await reply_to(slack, await code_from(telegram))
+    await until(lambda: f"slack:{slack.user_id(1)}" in telegram.texts(telegram.dm())[-1])
+    on_telegram = len(telegram.posts[telegram.dm()])
+
+    assert await reply_to(slack, "what do I keep?") == "Re: what do I keep?"
+    assert ("user", "I keep bees") in model.heard()
+    assert "Keeps bees" in model.requests[-1]["messages"][0]["content"]
+    assert len(telegram.posts[telegram.dm()]) == on_telegram
+    assert ("user", "said before linking") in bridge.transcript()
+    assert "440" in await reply_to(slack, "/usage")  # four model calls of 110 tokens
+
+
+async def test_unlinking_from_the_first_chat_gives_each_account_back_its_own(bridge, sides, model):
+    telegram, discord, _ = sides
+    await bridge.start()
+    model.will(calls("remember", {"fact": "Plays the oboe"}), "Noted.")
+    await reply_to(discord, "I play the oboe")
+    await reply_to(discord, await code_from(telegram))
+    await bridge.settled(3)
+    await reply_to(telegram, "a secret")
+
+    assert "Unlinked" in await reply_to(telegram, "/unlink")
+    await until(lambda: "no longer linked" in discord.texts(discord.dm())[-1])
+    await reply_to(discord, "again")
+    assert ("user", "I play the oboe") in model.heard()
+    assert "a secret" not in str(model.requests[-1])
+    assert "oboe" in model.requests[-1]["messages"][0]["content"]
+    await reply_to(telegram, "again")
+    assert "oboe" not in str(model.requests[-1])
+    assert "not linked" in await reply_to(discord, "/unlink")
+
+
+async def test_a_code_works_once_for_ten_minutes_and_only_in_private(bridge, sides):
+    telegram, discord, slack = sides
+    await bridge.start()
+    assert "only in a private chat" in await reply_to(telegram, "/link", telegram.group(2))
+    assert "incorrecto" in await reply_to(slack, "/link aaaaaaaaaaaaaaaaaaaa")
+
+    seen_by_a_group = await code_from(telegram)
+    assert "only in a private chat" in await reply_to(discord, seen_by_a_group, discord.group(2))
+    assert "incorrecto" in await reply_to(slack, seen_by_a_group)
+
+    late = await code_from(telegram)
+    bridge.rows("UPDATE link_codes SET expires_at = expires_at - 601")
+    assert "incorrecto" in await reply_to(slack, late)
+    assert "another account" in await reply_to(telegram, await code_from(telegram))
+
+    good = await code_from(telegram)
+    assert "vinculadas" in await reply_to(slack, good)
+    assert "wrong, used or expired" in await reply_to(discord, good)
+    assert "ya está vinculada" in await reply_to(slack, await code_from(discord))
+
+
+async def test_linking_gives_no_access_and_no_admin_rights(bridge, sides, model):
+    telegram, discord, slack = sides
+    await bridge.start(telegram={"admins": [telegram.user_id(1)]}, discord={"allow": [], "pairing": False})
+    code = await code_from(telegram)
+    await discord.say(discord.dm(), code)
+    await bridge.settled(2)
+    assert discord.posts[discord.dm()] == []
+
+    assert "vinculadas" in await reply_to(slack, code)
+    assert "administrador" in await reply_to(slack, "/new", slack.group(2))
+    assert "new conversation" in await reply_to(telegram, "/new", telegram.group(2))
+    assert model.requests == []

@@ -1,0 +1,117 @@
+"""One contract for both databases."""
+
+import asyncio
+import contextlib
+import sqlite3
+import stat
+
+import pytest
+from pydantic import SecretStr
+
+from bridge.config.schema import Storage
+from bridge.errors import AdminError
+from bridge.storage import personal
+from bridge.storage.database import EngineRunning, Statement, insert
+from bridge.storage.opening import open_database
+from bridge.storage.snapshots import DatabaseSnapshots, Snapshot
+from tests.fakes.fixtures import only
+from tests.waiting import until
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def where(request, tmp_path):
+    if request.param == "sqlite":
+        return Storage(url=SecretStr(f"sqlite:///{tmp_path}/new/bot.db"))
+    return Storage(url=SecretStr(request.getfixturevalue("postgres").new_database()))
+
+
+@pytest.fixture
+async def db(where):
+    async with open_database(where, as_engine=True) as db:
+        yield db
+
+
+def fact(text):
+    return insert("memories", person="p", chat="c", fact=text)
+
+
+async def facts(db):
+    return [row["fact"] for row in await db.read("SELECT fact FROM memories ORDER BY id")]
+
+
+async def test_writes_keep_their_order_and_a_faulty_one_fails_alone_and_whole(db):
+    writes = [db.write(fact("a")), db.write(fact("b"), fact("a")), db.write(fact("c")), db.write(fact("d"))]
+    writes[2].cancel()
+    results = await asyncio.gather(*writes, return_exceptions=True)
+    assert "unique" in str(results[1]).lower()
+    assert await facts(db) == ["a", "c", "d"]
+
+
+async def test_text_stays_text(db):
+    texts = ["'; DROP TABLE memories; -- ?", "$1 界面 👩‍👩‍👧", "x" * 1000]
+    await db.write(*map(fact, texts), fact("nul\0here"))
+    assert (await facts(db))[:3] == texts
+
+
+async def test_snapshots_survive_reopening(where):
+    saved = Snapshot(
+        "telegram:1", [{"role": "user", "content": "nul \0 界"}], 3, {"id": "1", "name": "t", "input": "{"}
+    )
+    async with open_database(where, as_engine=True) as db:
+        await DatabaseSnapshots(db).save(saved)
+    async with open_database(where, as_engine=True) as db:
+        assert await DatabaseSnapshots(db).load("telegram:1") == saved
+
+
+async def test_a_newer_format_is_refused(where):
+    async with open_database(where, as_engine=True) as db:
+        await db.write(insert("migrations", version=99))
+    with pytest.raises(AdminError, match="newer chatbridge"):
+        async with open_database(where, as_engine=True):
+            pass
+
+
+async def test_a_sole_engine_keeps_others_out_but_not_readers(db, where):
+    await db.write(fact("a"))
+    with pytest.raises(EngineRunning):
+        async with open_database(where, as_engine=True, shared=True):
+            pass
+    async with open_database(where) as reader:
+        assert await facts(reader) == ["a"]
+
+
+@pytest.mark.parametrize("where", ["sqlite"], indirect=True)
+async def test_the_files_are_private_and_commits_reach_the_disk(db, where):
+    assert {stat.S_IMODE(file.stat().st_mode) for file in where.path.parent.iterdir()} == {0o600}
+    ((synchronous,), (journal,)) = await db.write(Statement("PRAGMA synchronous"), Statement("PRAGMA journal_mode"))
+    assert (synchronous[0], journal[0]) == (2, "wal")
+
+
+@pytest.mark.parametrize("where", ["sqlite"], indirect=True)
+async def test_export_and_erase_know_every_table_with_personal_data(db):
+    rows = await db.read("SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = 'person'")
+    assert {row["name"] for row in rows} == {*personal.IN_CONVERSATIONS, *personal.STANDING_ALONE}
+
+
+@only("slack")
+async def test_while_the_database_is_locked_nothing_is_confirmed_and_work_then_goes_on(bot, platform, caplog):
+    await bot.start(storage={"url": None})
+    with contextlib.closing(sqlite3.connect(bot.database, timeout=30)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        await platform.say(platform.dm(), "hello")
+        await until(lambda: "database is locked" in caplog.text)
+        assert platform.unacknowledged
+    await bot.settled(1)
+    assert platform.texts(platform.dm()) == ["Re: hello"]
+
+
+@only("slack")
+async def test_while_the_disk_is_full_nothing_is_confirmed_and_work_then_goes_on(bot, platform, caplog):
+    await bot.start(storage={"url": None})
+    await bot.app.db.write(Statement("PRAGMA max_page_count = 1"))  # which SQLite reports as a full disk
+    await platform.say(platform.dm(), "hello " * 3000 + "\nbye")
+    await until(lambda: "disk is full" in caplog.text)
+    assert platform.unacknowledged
+    await bot.app.db._writer.execute("PRAGMA max_page_count = 100000")
+    await bot.settled(1)
+    assert platform.texts(platform.dm()) == ["Re: bye"]

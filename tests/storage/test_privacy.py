@@ -1,0 +1,87 @@
+"""Export, erasure and retention."""
+
+import asyncio
+import json
+
+import pytest
+
+from bridge.storage.tidying import DAY, tidy
+from tests.fakes.fixtures import only
+from tests.fakes.model import calls, says
+from tests.fakes.platform import File
+from tests.waiting import until
+
+pytestmark = only("discord")
+
+
+@pytest.fixture
+async def person(bot, platform, model):
+    """Everything of person 1 has the word "walrus" in it."""
+    await bot.start()
+    model.will(calls("remember", {"fact": "likes walrus"}), "walrus noted", "walrus indeed", "fine")
+    group, file = platform.group(), File("a.txt", "text/plain", b"walrus file")
+    await platform.say(platform.dm(), "private walrus", files=[file])
+    await bot.settled(1)
+    asked = await platform.say(group, "public walrus", mention=True)
+    await bot.settled(2)
+    await platform.say(group, "overheard walrus")
+    await platform.say(group, "about otters", person=2, mention=True, reply_to=asked)
+    await bot.settled(4)
+    await platform.say(await platform.thread(group, asked), "more otters", person=2)
+    await bot.settled(5)
+    return f"discord:{platform.user_id(1)}"
+
+
+async def test_an_export_has_the_person_and_nobody_else(bot, person):
+    code, output = await bot.cli("export", person)
+    exported = json.loads(output)
+    assert code == 0
+    assert [row["text"] for row in exported["transcript"]][-2:] == ["public walrus", "<p>walrus indeed</p>"]
+    assert [row["fact"] for row in exported["memories"]] == ["likes walrus"]
+    assert (len(exported["files"]), len(exported["snapshots"])) == (1, 1)
+    assert "otters" not in output
+    assert await bot.cli("export", "discord:404") == (
+        1,
+        "Nothing is stored about discord:404. An account is a platform and an id, such as telegram:123.\n",
+    )
+
+
+@pytest.mark.parametrize("running", [True, False])
+async def test_erasure_leaves_no_word_of_the_person_and_keeps_the_others(bot, platform, model, person, running):
+    code, output = await bot.cli("erase", person)
+    assert (code, "--yes" in output) == (1, True)
+    assert "walrus" in str(bot.transcript())
+
+    model.will(says("walrus so far", asyncio.Event()))
+    await platform.say(platform.dm(), "live walrus")
+    await until(lambda: model.in_flight)
+    if not running:
+        await bot.stop()
+    assert (await bot.cli("erase", person, "--yes"))[0] == 0
+    assert not any(b"walrus" in file.read_bytes() for file in bot.folder.glob("chatbridge.db*"))
+
+    asked_before = len(model.requests)
+    await bot.restart()
+    await platform.say(platform.group(), "and now?", person=2, mention=True)
+    await platform.say(platform.dm(), "who am I?")
+    await bot.settled(8)
+    later = str(model.requests[asked_before:])
+    assert ("walrus" in later, "about otters" in later, len(model.requests) - asked_before) == (False, True, 2)
+
+
+async def test_retention_drops_what_is_old_and_by_default_only_spent_keys(bot, platform, person, monkeypatch):
+    await platform.say(platform.group(), "never used")
+    await bot.settled(6)
+    tables = ("transcript", "inbox", "turns", "outbox", "files", "snapshots", "memories")
+
+    def counts():
+        return {table: bot.rows(f"SELECT count(*) FROM {table}")[0][0] for table in tables}
+
+    before = counts()
+    await tidy(bot.app.db, keep_days=30)
+    assert counts() == before
+    monkeypatch.setattr("bridge.storage.tidying.DAY", -DAY)  # so that everything is old
+    await tidy(bot.app.db, keep_days=0)
+    assert counts() == before | {"inbox": before["inbox"] - 1}
+    await tidy(bot.app.db, keep_days=30)
+    assert counts() == dict.fromkeys(tables, 0) | {"memories": 1}
