@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import statistics
 
 from bench.figures import milliseconds, show
@@ -117,13 +116,15 @@ async def plans():
         await fake.delete(group, overheard)
         await until(lambda: "write_probe" in file.read_text(), 60)  # the health check is the last job to run
         await asyncio.sleep(1)
-        partial = {name for (name,) in stage.rows("SELECT name FROM sqlite_master WHERE sql LIKE '% INDEX % WHERE %'")}
+        schema = dict(stage.rows("SELECT name, sql FROM sqlite_master"))
         statements = [json.loads(line) for line in file.read_text().splitlines()]
         show("statements", len(statements), "")
         for sql, plan in statements:
-            for step in filter(re.compile("SCAN (?!CONSTANT)|.*AUTOMATIC").match, plan):
-                kind = "a partial index" if step.split()[-1] in partial else "A WHOLE TABLE"
-                print(f"  Scan of {kind}: {step}\n      {sql[:150]}")
+            for step in plan:
+                how, table, *_ = words = [*step.split(), ""]
+                if table in schema and (how == "SCAN" or "AUTOMATIC" in words):
+                    partial = "INDEX" in words and " WHERE " in (schema.get(words[-2]) or "")
+                    print(f"  {step}{', a partial one' * partial}\n      {sql[:110]}")
 
 
 ALL = (crowd, marathon, idle, large, old, plans)

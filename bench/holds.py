@@ -11,6 +11,7 @@ from bench.texts import MARKUP, PATHOLOGICAL, PLAIN, repeated
 from tests.fakes.model import says
 from tests.fakes.platform import File
 from tests.fakes.telegram import FakeTelegram
+from tests.fakes.telegram_api import BOT
 from tests.media.samples import pdf
 
 TARGET = 50
@@ -32,7 +33,7 @@ async def longest_hold(stage, act, *arguments):
         file.write_text("")
         await act(stage, *arguments)
         await asyncio.sleep(0.02)
-        runs.append(max(map(float, file.read_text().split()), default=0))
+        runs.append(max(map(float, file.read_text().split())))
     return min(runs)
 
 
@@ -67,10 +68,10 @@ async def _attach(stage, files, sign):
 
 
 async def _nested(stage):
-    inner = {"message_id": 1, "date": 1, "chat": {"id": 1, "type": "private"}, "text": "inner"}
+    answered = stage.last_word_in(chat := stage.platform.dm(next(PEOPLE)))
+    inner = stage.platform.store(chat, BOT, text="inner")
     for _ in range(200):
         inner = inner | {"reply_to_message": inner}
-    answered = stage.last_word_in(chat := stage.platform.dm(next(PEOPLE)))
     stage.platform.write(chat, text="outer", reply_to_message=inner)
     await asyncio.wait_for(answered, 60)
 
@@ -82,6 +83,8 @@ async def inputs():
         show("a PDF of 500 pages", await longest_hold(stage, _attach, [document], "ordinary"), "ms", TARGET)
         picture = File("big.png", "image/png", b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(19_990_000), "image")
         show("a picture of 20 MB", await longest_hold(stage, _attach, [picture], "image_url"), "ms", TARGET)
+        pair = await longest_hold(stage, _attach, [picture] * 2, "image_url")
+        show("two such pictures", pair, "ms", TARGET)
         show("an update nested 200 deep", await longest_hold(stage, _nested), "ms", TARGET)
         await stage.ask(person := next(PEOPLE))
         for tokens in (50_000, 700_000):

@@ -21,8 +21,7 @@ def holds(path):
             while True:
                 due = time.perf_counter() + TICK
                 await asyncio.sleep(TICK)
-                if (late := time.perf_counter() - due) > TICK:
-                    print(late * 1000, file=file)
+                print((time.perf_counter() - due) * 1000, file=file)
 
     def run_with_ticks(self, *arguments, **more):
         self.jobs.append(tick)

@@ -4,7 +4,7 @@ import logging
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, islice, pairwise
 
 import turnreply
 from channels.cutting import fill
@@ -18,8 +18,10 @@ __all__ = ["Renderer", "escape", "opening", "split"]
 log = logging.getLogger(__name__)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LINE = re.compile(".+")
 _HALF_A_WRAPPER = re.compile(r"</?[pP]?\Z")
 _SOURCE_PER_CHARACTER = 3  # more Markdown than this for each visible character is rare
+_SHORTEST_LINE = 4  # on average; reading costs by the line, and a preview reads on the event loop
 
 
 def split(text: str, renderer: Renderer, *, whole: bool, most: int = 5) -> list[Bubble]:
@@ -37,7 +39,7 @@ def split(text: str, renderer: Renderer, *, whole: bool, most: int = 5) -> list[
 
 def opening(text: str, renderer: Renderer, *, whole: bool, partial: bool = False) -> Bubble | None:
     """One bubble with as much of the text's start as fits. `partial` text is still being written."""
-    start = _encodable(text[: renderer.limit * _SOURCE_PER_CHARACTER])
+    start = _encodable(_first_lines(text[: renderer.limit * _SOURCE_PER_CHARACTER], renderer.limit // _SHORTEST_LINE))
     partial = partial or len(start) < len(text)
     try:
         if partial and not whole:
@@ -52,6 +54,12 @@ def opening(text: str, renderer: Renderer, *, whole: bool, partial: bool = False
     except Exception:
         log.exception("Could not format the opening of a reply, so it goes as plain text")
         return next(iter(_by_length(start, renderer)), None)
+
+
+def _first_lines(text: str, most: int) -> str:
+    """Empty lines are not counted."""
+    beyond = next(islice(_LINE.finditer(text), most, None), None) if text.count("\n") > most else None
+    return text[: beyond.start()] if beyond else text
 
 
 def _encodable(text: str) -> str:

@@ -2,15 +2,16 @@
 
 import asyncio
 import urllib.request
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import aiohttp
-from pydantic_core import to_json
 from yarl import URL
 
 from bridge.agent.failures import ModelError, refusal
+from bridge.agent.request import encode
 from bridge.agent.response import MOST_CHARACTERS, Response
 from bridge.config.limits import Limits
 from bridge.config.schema import Model
@@ -53,7 +54,7 @@ class Endpoint:
 
     async def stream(self, http: aiohttp.ClientSession, body: dict[str, Any], limits: Limits, into: Response) -> None:
         fixed = {"model": self.model.name, "stream": True, "stream_options": {"include_usage": True}}
-        data = to_json(fixed | self.model.parameters | body)
+        data = await encode(fixed | self.model.parameters | body)
         try:
             async with asyncio.timeout(limits.first_token_seconds) as patience, await self._post(http, data) as answer:
                 if answer.status != 200:
@@ -67,12 +68,24 @@ class Endpoint:
         if into.finish in (None, "error"):
             raise ModelError(Failure.UNAVAILABLE, "the stream ended without a finish reason")
 
-    async def _post(self, http: aiohttp.ClientSession, data: bytes) -> aiohttp.ClientResponse:
+    async def _post(self, http: aiohttp.ClientSession, data: list[bytes]) -> aiohttp.ClientResponse:
         try:
-            return await http.post(data=data, **self._request)
+            return await http.post(**self._carrying(data))
         except (aiohttp.ServerDisconnectedError, aiohttp.ClientConnectionResetError):
             # The server had closed the kept-alive connection, which is no fault of the model.
-            return await http.post(data=data, **self._request)
+            return await http.post(**self._carrying(data))
+
+    def _carrying(self, pieces: list[bytes]) -> dict[str, Any]:
+        if len(pieces) == 1:
+            return self._request | {"data": pieces[0]}
+        length = {"Content-Length": str(sum(map(len, pieces)))}  # not every server takes a chunked body
+        return self._request | {"data": _in_turn(pieces), "headers": self._request["headers"] | length}
+
+
+async def _in_turn(pieces: list[bytes]) -> AsyncIterator[bytes]:
+    for piece in pieces:
+        yield piece
+        await asyncio.sleep(0)
 
 
 async def _problem(answer: aiohttp.ClientResponse) -> str:

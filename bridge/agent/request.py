@@ -1,8 +1,12 @@
 """Turns stored messages into what an endpoint accepts."""
 
+import asyncio
 import base64
+import secrets
 from collections.abc import Awaitable, Callable, Container, Sequence
 from typing import Any
+
+from pydantic_core import to_json
 
 from bridge.agent.messages import Message, repaired
 from channels.messages import Upload
@@ -13,6 +17,15 @@ LoadFile = Callable[[str], Awaitable[Upload | None]]
 WIRE_KEYS = ("tool_calls", "tool_call_id", "reasoning_content")
 MOST_IMAGES = 10
 IMAGE_LIFE = 8  # messages; an older picture is only named, since sending it costs on every turn
+PICTURE_PIECE = 3 << 18  # bytes; a multiple of three, so that base64 pads only the last piece
+_PICTURE_MARK = secrets.token_hex()
+
+
+class _Picture:
+    """Stands for a data URL until `encode` writes it."""
+
+    def __init__(self, file: Upload) -> None:
+        self.file = file
 
 
 def shown_images(messages: Sequence[Message]) -> set[str]:
@@ -40,6 +53,25 @@ async def to_wire(
     return wire
 
 
+async def encode(body: dict[str, Any]) -> list[bytes]:
+    """The JSON, with pictures in pieces. Whole, they would hold the event loop, and so would a thread, by the GIL."""
+    pictures: list[bytes] = []
+
+    def set_aside(picture: _Picture) -> str:
+        pictures.append(picture.file.data)
+        return f"data:{picture.file.mime};base64,{_PICTURE_MARK}"
+
+    text = to_json(body, fallback=set_aside)
+    first, *others = text.split(_PICTURE_MARK.encode(), len(pictures))
+    pieces = [first]
+    for data, following in zip(pictures, others, strict=True):
+        for start in range(0, len(data), PICTURE_PIECE):
+            pieces.append(base64.b64encode(data[start : start + PICTURE_PIECE]))
+            await asyncio.sleep(0)
+        pieces.append(following)
+    return pieces
+
+
 async def _with_files(message: Message, images: Container[str], load: LoadFile) -> str | Wire:
     content: str | Wire = message["content"] or ""
     for ref in message["files"]:
@@ -47,8 +79,7 @@ async def _with_files(message: Message, images: Container[str], load: LoadFile) 
         if file is None:
             content = _joined(content, f"[{ref['name']} was attached here, but you cannot see it now.]")
         elif ref["image"]:
-            url = f"data:{file.mime};base64,{base64.b64encode(file.data).decode()}"
-            content = _joined(content, [{"type": "image_url", "image_url": {"url": url}}])
+            content = _joined(content, [{"type": "image_url", "image_url": {"url": _Picture(file)}}])
         else:
             content = _joined(content, f"[File: {ref['name']}]\n{file.data.decode()}\n[End of file]")
     return content
