@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from bridge.config.settings import Settings
+from bridge.config.settings import Settings, command_sign
 from bridge.storage.chats import ChatRecord
 from bridge.storage.database import Database, Statement
 from bridge.storage.inbox import Request
@@ -38,13 +38,8 @@ class Call:
     def may_change_shared(self) -> bool:
         return self.record.private or self.admin
 
-    @property
-    def prefix(self) -> str:
-        """What starts a command here. Slack keeps any message that starts with a slash to itself."""
-        return "!" if self.record.chat.platform == "slack" else "/"
-
     def say(self, key: str, **fields: object) -> str:
-        return self.settings.wording.say(key, self.request.event.sender.locale, **{"prefix": self.prefix, **fields})
+        return self.settings.wording_in(self.record.chat).say(key, self.request.event.sender.locale, **fields)
 
 
 @dataclass(frozen=True)
@@ -78,5 +73,7 @@ class Commands:
         return [CommandInfo(c.name, say(f"about_{c.name}", None), c.takes_arguments) for c in self._commands.values()]
 
     async def _help(self, call: Call) -> str:
-        lines = "\n".join(f"- {call.prefix}{name}: {call.say(f'about_{name}')}" for name in self._commands)
+        lines = "\n".join(
+            f"- {command_sign(call.record.chat)}{name}: {call.say(f'about_{name}')}" for name in self._commands
+        )
         return call.say("help", commands=lines)

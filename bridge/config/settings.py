@@ -1,5 +1,6 @@
 """The settings in force, and what they come to in one chat."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +10,10 @@ from importlib.resources import files
 from bridge import secrets
 from bridge.config.schema import DEFAULT, Config, Place
 from bridge.storage.chats import ChatRecord
+from channels.messages import Chat
 from turnreply import NOTICES, Wording
+
+COMMAND_START = re.compile(r"(?<![A-Za-z0-9`/}])/(?=[a-z{])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +35,12 @@ class Settings:
 
     def adopt(self, config: Config) -> None:
         secrets.remember(config.secrets())
-        self.wording, self.config = wording_of(config), config
+        self._wordings = {sign: wording_of(config, sign) for sign in "/!"}
+        self.wording, self.config = self._wordings["/"], config
+
+    def wording_in(self, chat: Chat) -> Wording:
+        """For sentences that name a command."""
+        return self._wordings[command_sign(chat)]
 
     def respond(self, record: ChatRecord) -> str:
         return next((place.respond for place in self._places(record) if place.respond), "addressed")
@@ -60,11 +69,24 @@ class Settings:
             yield platform
 
 
-def wording_of(config: Config) -> Wording:
+def command_sign(chat: Chat) -> str:
+    """Slack keeps any message that starts with a slash to itself."""
+    return "!" if chat.platform == "slack" else "/"
+
+
+def wording_of(config: Config, sign: str = "/") -> Wording:
     try:
-        return Wording({**NOTICES, **_phrases()}, config.assistant.language, config.notices)
+        return Wording(_signed_phrases(sign), config.assistant.language, config.notices)
     except ValueError as error:
         raise ValueError(f"notices: {error}") from None
+
+
+@cache
+def _signed_phrases(sign: str) -> dict[str, dict[str, str]]:
+    return {
+        key: {language: COMMAND_START.sub(sign, text) for language, text in texts.items()}
+        for key, texts in {**NOTICES, **_phrases()}.items()
+    }
 
 
 @cache

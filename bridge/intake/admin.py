@@ -61,7 +61,9 @@ async def _welcome(app: "App", approved: Bell) -> None:
         for row in await accounts.approved(app.db):
             if app.courier.serves(chat := Chat.from_key(row["chat"])):
                 layout = Layout(hashlib.sha256(f"{row['account']} {row['code']}".encode()).hexdigest()[:16])
-                welcome = app.courier.post(chat, app.settings.wording.say("pairing_done", row["locale"]), layout)
+                welcome = app.courier.post(
+                    chat, app.settings.wording_in(chat).say("pairing_done", row["locale"]), layout
+                )
                 await app.db.write(*welcome, accounts.close_request(row["account"]))
                 app.courier.wake(chat)
         await approved.wait(LOOK_SECONDS)

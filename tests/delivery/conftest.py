@@ -4,6 +4,7 @@ from importlib.resources import files
 
 import pytest
 
+from bridge.config.settings import COMMAND_START, command_sign
 from turnreply import NOTICES
 
 PHRASE_FILES = [tomllib.loads(file.read_text("utf-8")) for file in files("bridge").joinpath("phrases").iterdir()]
@@ -13,7 +14,8 @@ PHRASES = [*NOTICES.items(), *(phrase for file in PHRASE_FILES for phrase in fil
 @pytest.fixture
 def bot(bot):
     """Two of the loopback platforms report Spanish, so that is reworded as English."""
-    bot.configure(notices={key: {"es": texts["en"]} for key, texts in PHRASES})
+    sign = command_sign(bot.platforms[0].dm())
+    bot.configure(notices={key: {"es": COMMAND_START.sub(sign, texts["en"])} for key, texts in PHRASES})
     return bot
 
 

@@ -80,7 +80,7 @@ async def test_help_lists_the_commands_as_they_can_be_typed_here(bot, platform, 
 
 @only("slack")
 async def test_a_notice_on_slack_names_a_command_that_can_be_typed_there(bot, model, ask):
-    await bot.start()
+    await bot.start(notices={"failed_rejected": None})
     model.will(fails(400))
     assert "!new" in await ask("hello")
 
