@@ -31,7 +31,9 @@ async def export(settings: Settings, arguments: Namespace) -> None:
                 print(f"Left out: {error}.", file=sys.stderr)
     tables = {table: rows for table, rows in tables.items() if table not in NOT_EXPORTED}
     for row in tables.get("inbox", ()):
-        del row["payload"]  # the transcript has the text, without other people's words that it quotes
+        row["text"] = json.loads(row.pop("payload") or "{}").get("text")  # without other people's words that it quotes
+    for row in tables.get("relayed", ()):
+        del row["heading"]  # likewise
     for row in tables.get("turns", ()):
         del row["checkpoint"]
     text = json.dumps(

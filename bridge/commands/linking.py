@@ -8,7 +8,7 @@ from bridge.delivery.courier import Courier
 from bridge.delivery.packing import Layout
 from bridge.ids import new_id
 from bridge.intake.access import account, plain_name
-from bridge.storage import chats, links
+from bridge.storage import accounts, chats, links
 from channels.bubbles import escape
 from channels.messages import Chat
 
@@ -28,7 +28,7 @@ class Linking:
         self._courier = courier
 
     async def link(self, call: Call) -> str:
-        event, person = call.request.event, call.request.person
+        event, person = call.request.event, await _person(call)
         # A code that a group has seen is spent too.
         offer = await links.spend(call.db, _digest(call.argument)) if call.argument else None
         if not event.private:
@@ -44,7 +44,7 @@ class Linking:
         if await links.of_person(call.db, person):
             return call.say("link_taken")
         name = plain_name(event.sender)
-        call.changes += links.join(account(event), name, call.record, offer["person"], first)
+        call.changes += links.join(account(event), name, event.chat, offer["person"], first)
         told = call.settings.wording.say(
             "link_told", offer["locale"], name=escape(name), account=escape(account(event))
         )
@@ -53,7 +53,7 @@ class Linking:
 
     async def unlink(self, call: Call) -> str:
         """The first account sends all the others away. Any other leaves by itself."""
-        event, person = call.request.event, call.request.person
+        event, person = call.request.event, await _person(call)
         if not event.private:
             return call.say("link_in_private")
         joined = await links.of_person(call.db, person)
@@ -70,6 +70,12 @@ class Linking:
         if self._courier.serves(chat):
             call.changes += self._courier.post(chat, text, Layout(new_id()))
             call.notified.append(chat)
+
+
+async def _person(call: Call) -> str:
+    """The request's own is from when it arrived, which may be before an /unlink that was waiting too."""
+    ((identity,),) = await call.db.read_all(accounts.identify(account(call.request.event)))
+    return str(identity["person"])
 
 
 def _digest(code: str) -> str:

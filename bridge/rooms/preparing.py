@@ -14,6 +14,7 @@ from bridge.delivery.packing import Layout
 from bridge.ids import new_id
 from bridge.platforms import Platforms
 from bridge.rooms import lines
+from bridge.rooms.packing import bubbles, pack
 from bridge.secrets import storable
 from bridge.storage import files, outbox, relayed
 from bridge.storage.database import Database, Statement
@@ -45,35 +46,29 @@ class Preparer:
         parcels = _relays((await outbox.pending(self._db, chat, MOST_MERGED))[1])
         found = await relayed.in_order(self._db, [parcel.message.nonce[:ID_LENGTH] for parcel in parcels])
         copies = list(filter(None, itertools.takewhile(bool, found)))
-
-        def packed(count: int) -> list[Parcel]:
-            return self._courier.pack(chat, lines.source(copies[:count]), Layout(copies[0].id))
-
-        count = await asyncio.to_thread(bisect_right, range(1, len(copies) + 1), 1, key=lambda n: len(packed(n)))
-        if count < 2 or len(merged := packed(count)) != 1:
+        renderer, counts = self._platforms[chat.platform].channel.renderer, range(1, len(copies) + 1)
+        count = await asyncio.to_thread(bisect_right, counts, 1, key=lambda n: len(bubbles(copies[:n], renderer)))
+        if count < 2 or len(merged := await pack(copies[:count], renderer, copies[0].id)) != 1:
             return []
         return [
             outbox.rewrite(merged[0]),
             *(outbox.sent(parcel.message.nonce, None) for parcel in parcels[1:count]),
             *(relayed.change(copy, carrier=copies[0].id, place=place) for place, copy in enumerate(copies[:count])),
+            relayed.show_in(copies[0].id, [merged[0].message.nonce]),
         ]
 
     async def _amend(self, chat: Chat, amend: Parcel) -> list[Statement]:
         statements = [outbox.sent(amend.message.nonce, None)]
         if not (copies := await relayed.sharing_carrier(self._db, amend.target or "")):
             return statements
-        carrier = copies[0]
-        nonces, parcels = carrier.bubbles.split(), self._courier.pack(chat, lines.source(copies), Layout(new_id()))
+        carrier, nonces = copies[0].carrier, copies[0].bubbles.split()
+        # A bubble that is added starts its nonce with the carrier too, and takes none that Discord has seen.
+        parcels = await pack(copies, self._platforms[chat.platform].channel.renderer, carrier + new_id()[:8])
         changes = [_change(Kind.EDIT, nonce, new.message.bubble) for nonce, new in zip(nonces, parcels, strict=False)]
         changes += [_change(Kind.DELETE, nonce) for nonce in nonces[len(parcels) :]]
         changes += [change for copy in copies if copy.id == amend.target for change in _file_deletions(copy)]
-        # A bubble that is added starts its nonce with the carrier too, and takes none that Discord has seen.
-        added = [
-            replace(new, message=replace(new.message, nonce=carrier.carrier + new_id()))
-            for new in parcels[len(nonces) :]
-        ]
-        shown = [*nonces[: len(parcels)], *(parcel.message.nonce for parcel in added)]
-        statements.append(relayed.change(carrier, bubbles=" ".join(shown)))
+        added = parcels[len(nonces) :]
+        statements.append(relayed.show_in(carrier, [*nonces[: len(parcels)], *(new.message.nonce for new in added)]))
         return [*statements, *(outbox.add(chat, change) for change in (*changes, *added))]
 
     async def _fetch(self, chat: Chat, parcel: Parcel) -> list[Statement]:

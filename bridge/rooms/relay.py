@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from bridge.config.settings import Settings
 from bridge.delivery.courier import Courier
-from bridge.delivery.packing import Layout
 from bridge.ids import new_id
 from bridge.platforms import Platforms
 from bridge.rooms import lines
-from bridge.storage import outbox, relayed
+from bridge.rooms.packing import pack
+from bridge.storage import outbox, relayed, reminders
 from bridge.storage.chats import ChatRecord
 from bridge.storage.database import Database, Statement
 from bridge.storage.outbox import Fetch, Kind, Parcel
@@ -22,24 +22,27 @@ class Relay:
         self._db, self._settings, self._platforms, self._courier = db, settings, platforms, courier
 
     def room_of(self, record: ChatRecord) -> str | None:
+        return self._settings.config.room_names.get(self._listed_as(record) or "")
+
+    async def other_sides(self, record: ChatRecord, conversation: str) -> list[Chat]:
+        """Under their present ids. There are none if the chat has left the room that `conversation` belongs to."""
+        config = self._settings.config
+        if not (key := self._listed_as(record)) or conversation != f"room:{config.room_names[key]}":
+            return []
+        listed = [Chat.from_key(other) for other in config.rooms[config.room_names[key]].chats if other != key]
+        sides = [await reminders.destination(self._db, side) for side in listed if self._courier.serves(side)]
+        return [side for side in dict.fromkeys(sides) if side != record.chat]
+
+    def _listed_as(self, record: ChatRecord) -> str | None:
+        """The key by which a room names the chat."""
         names, chat = self._settings.config.room_names, record.chat
         if not names or record.private or chat.platform not in self._platforms:
             return None
         if self._platforms[chat.platform].channel.capabilities.replies_are_threads and chat.key not in names:
             chat = chat.parent
-        return names.get(chat.key) or names.get(replace(chat, id=record.former_id or chat.id).key)
-
-    def other_sides(self, record: ChatRecord) -> list[Chat]:
-        if not (name := self.room_of(record)):
-            return []
-        sides = map(Chat.from_key, self._settings.config.rooms[name].chats)
-        here = {(record.chat.platform, own) for own in (record.chat.id, record.former_id)}
-        return [
-            side
-            for side in sides
-            if self._courier.serves(side)
-            and not ((side.platform, side.id) in here and side.thread in (None, record.chat.thread))
-        ]
+        return next(
+            (key for key in (chat.key, replace(chat, id=record.former_id or chat.id).key) if key in names), None
+        )
 
     async def traced(self, event: Incoming) -> tuple[Incoming, list[Copy]]:
         """The event with its quote put right, and the copies of the message that it answers.
@@ -58,7 +61,7 @@ class Relay:
 
     async def copy(self, event: Incoming, person: str, sides: list[Chat], answered: list[Copy]) -> list[Statement]:
         if event.kind != "message":
-            return await self._amend(event)
+            return await self._amend(event, sides)
         if event.quote and not (event.text or event.attachments):  # a forward
             event = replace(event, text=event.quote.text, markdown=None, quote=None)
         heading, body, files_id, statements = lines.heading(event), lines.body(event), new_id(), []
@@ -68,23 +71,23 @@ class Relay:
             copy = Copy(
                 copy_id, event.chat.key, event.id, side.key, person, lines.author(event), heading, body, gist, copy_id
             )
-            layout = Layout(copy_id, reply_to=await self._counterpart(side, answered))
-            parcels = self._courier.pack(side, lines.source([copy]), layout) if body else []
+            reply_to = await self._counterpart(side, answered)
+            parcels = await pack([copy], self._platforms[side.platform].channel.renderer, copy_id, reply_to)
             copy.bubbles, copy.files = " ".join(parcel.message.nonce for parcel in parcels), len(event.attachments)
             if len(parcels) == 1:
                 parcels = [replace(parcels[0], kind=Kind.RELAY)]
             for index, file in enumerate(event.attachments):
-                message = Outgoing(Bubble(lines.signature(event)), f"{copy_id}f{index}", time.time(), layout.reply_to)
+                message = Outgoing(Bubble(lines.signature(event)), f"{copy_id}f{index}", time.time(), reply_to)
                 fetch = Fetch(event.chat.platform, file, person)
                 parcels.append(Parcel(Kind.FETCH, message, file=f"relay-{files_id}{index}", fetch=fetch))
             statements += [relayed.add(copy), *(outbox.add(side, parcel) for parcel in parcels)]
         return statements
 
-    async def _amend(self, event: Incoming) -> list[Statement]:
+    async def _amend(self, event: Incoming, sides: list[Chat]) -> list[Statement]:
         """The bubbles are worked out when the chat's queue gets there, since a copy may yet be merged."""
         body, statements = lines.body(event) if event.kind == "edit" else None, []
         for copy in await relayed.of_original(self._db, event.chat.key, event.target or ""):
-            if copy.body not in (None, body):
+            if copy.body not in (None, body) and Chat.from_key(copy.chat) in sides:
                 amend = Parcel(Kind.AMEND, Outgoing(Bubble(""), new_id(), time.time()), target=copy.id)
                 statements += [
                     relayed.change(copy, body=body, gist=lines.gist(event.text)),

@@ -23,15 +23,18 @@ async def of_person(db: Database, person: str) -> list[Row]:
     return await db.read("SELECT * FROM links WHERE person = ? ORDER BY account", person)
 
 
-def join(account: str, name: str, record: ChatRecord, person: str, first: ChatRecord) -> list[Statement]:
+def join(account: str, name: str, chat: Chat, person: str, first: ChatRecord) -> list[Statement]:
     """The account's role is not touched: rights stay with the account that has them."""
-    places = {"chat": record.chat.key, "first_chat": first.chat.key, "former_conversation": record.conversation}
     return [
-        insert("links", account=account, person=person, **places),
+        Statement(
+            "INSERT INTO links (account, person, first_chat, chat, former_conversation)"
+            " SELECT ?, ?, ?, chat, conversation FROM chats WHERE chat = ?",
+            (account, person, first.chat.key, chat.key),
+        ),
         insert(
             "accounts", "(account) DO UPDATE SET person = excluded.person", account=account, person=person, name=name
         ),
-        update("chats", "chat", record.chat.key, conversation=first.conversation),
+        update("chats", "chat", chat.key, conversation=first.conversation),
         Statement("DELETE FROM link_codes WHERE person = ?", (account,)),
         *memories.merge(account, person),
         *reminders.merge(account, person),
@@ -39,7 +42,7 @@ def join(account: str, name: str, record: ChatRecord, person: str, first: ChatRe
 
 
 def leave(link: Row, *, alone_on_platform: bool) -> list[Statement]:
-    """The account takes back what was made in its own chats."""
+    """The account takes back what was made in its own chats, and keeps the time zone that its reminders go by."""
     account, chat = link["account"], Chat.from_key(link["chat"])
     own = f"{chat.platform}:" if alone_on_platform else f"{chat.parent.key}/"
     take_back = "UPDATE {} SET person = ? WHERE person = ? AND substr(chat || '/', 1, ?) = ?"
@@ -48,6 +51,11 @@ def leave(link: Row, *, alone_on_platform: bool) -> list[Statement]:
         Statement("DELETE FROM link_codes WHERE person = ?", (link["person"],)),
         update("accounts", "account", account, person=account),
         update("chats", "chat", chat.key, conversation=link["former_conversation"]),
+        Statement(
+            "INSERT INTO time_zones (person, zone) SELECT ?, zone FROM time_zones WHERE person = ?"
+            " ON CONFLICT DO NOTHING",
+            (account, link["person"]),
+        ),
         *(
             Statement(take_back.format(table), (account, link["person"], len(own), own))
             for table in ("memories", "reminders")

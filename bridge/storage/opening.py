@@ -46,7 +46,7 @@ async def _sqlite(storage: Storage, as_engine: bool) -> AsyncIterator[Database]:
 async def _postgres(storage: Storage, as_engine: bool, shared: bool) -> AsyncIterator[Database]:
     if not find_spec("asyncpg"):
         raise AdminError("PostgreSQL needs chatbridge's `postgres` extra.")
-    from asyncpg import PostgresError, TooManyConnectionsError
+    from asyncpg import InsufficientPrivilegeError, PostgresError, TooManyConnectionsError
 
     from bridge.storage.postgres import LOST, Postgres
     from bridge.storage.postgres_team import membership
@@ -72,6 +72,8 @@ async def _postgres(storage: Storage, as_engine: bool, shared: bool) -> AsyncIte
     except TimeoutError:
         if not scope.expired():
             raise
-        raise Unreachable("The connection to PostgreSQL was lost.") from None
+        raise Unreachable(f"Stopped, since {db.trouble}.") from None
+    except InsufficientPrivilegeError as error:
+        raise AdminError(f"PostgreSQL says: {error}. The user in storage.url should own its database.") from None
     finally:
         await db.close()

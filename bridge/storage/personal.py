@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bridge.storage import accounts
 from bridge.storage.database import Database, Row, Statement
+from bridge.storage.relayed import ID_LENGTH
 
 # Every table with a `person` column is in one of these two.
 IN_CONVERSATIONS = ("transcript", "turns", "inbox")
@@ -24,8 +25,8 @@ STANDING_ALONE = (
 )
 
 
-def _among(names: Sequence[str]) -> str:
-    return f"person IN ({', '.join('?' * len(names))})"
+def _among(names: Sequence[str], column: str = "person") -> str:
+    return f"{column} IN ({', '.join('?' * len(names))})"
 
 
 async def names(db: Database, account: str) -> list[str]:
@@ -43,16 +44,23 @@ async def conversations(db: Database, names: Sequence[str]) -> dict[str, bool]:
     spoken_in = " UNION ".join(
         f"SELECT conversation, chat FROM {table} WHERE {_among(names)}" for table in IN_CONVERSATIONS
     )
+    # An account that was linked for a while has spoken as this person in its own threads.
+    others = (
+        f"SELECT 1 FROM transcript WHERE conversation = found.conversation AND person <> '' AND NOT {_among(names)}"
+    )
     found = await db.read(
+        f"SELECT conversation, private, EXISTS ({others}) AS shared FROM ("
         f"SELECT spoken.conversation, private FROM ({spoken_in}) AS spoken LEFT JOIN chats USING (chat)"
         # A thread starts with the exchange that it hangs from.
         " UNION SELECT chats.conversation, private FROM inbox JOIN chats ON chats.chat = inbox.chat || '/' || event_id"
         f" WHERE {_among(names)}"
         " UNION SELECT chats.conversation, private FROM turns JOIN outbox ON turn_id = turns.id"
-        f" JOIN chats ON chats.chat = outbox.chat || '/' || message_id WHERE {_among(names)}",
-        *list(names) * (len(IN_CONVERSATIONS) + 2),
+        f" JOIN chats ON chats.chat = outbox.chat || '/' || message_id WHERE {_among(names)}"
+        # Retention may have left no row in a private chat.
+        f" UNION SELECT conversation, private FROM chats WHERE {_among(names, 'account')}) AS found",
+        *list(names) * (len(IN_CONVERSATIONS) + 4),
     )
-    return {row["conversation"]: bool(row["private"]) for row in found}
+    return {row["conversation"]: bool(row["private"] and not row["shared"]) for row in found}
 
 
 def erase_in(conversation: str, names: Sequence[str]) -> list[Statement]:
@@ -95,8 +103,15 @@ def drop_private(conversation: str) -> list[Statement]:
 
 
 def erase_rest(names: Sequence[str]) -> list[Statement]:
-    unsent_copies = f"state = 'pending' AND substr(nonce, 1, 12) IN (SELECT id FROM relayed WHERE {_among(names)})"
+    """An unsent copy stays if other people's messages have been merged into it."""
+    copies = (
+        f"SELECT id FROM relayed WHERE {_among(names)} EXCEPT SELECT carrier FROM relayed WHERE NOT {_among(names)}"
+    )
+    unsent = f"state = 'pending' AND substr(nonce, 1, {ID_LENGTH}) IN ({copies})"
     return [
-        Statement(f"DELETE FROM outbox WHERE {unsent_copies}", names),
+        Statement(f"DELETE FROM outbox WHERE {unsent}", (*names, *names)),
+        Statement(
+            f"UPDATE chats SET conversation = chat WHERE chat IN (SELECT chat FROM links WHERE {_among(names)})", names
+        ),
         *(Statement(f"DELETE FROM {table} WHERE {_among(names)}", names) for table in STANDING_ALONE),
     ]

@@ -17,6 +17,7 @@ from typing import Any, Self
 import asyncpg
 from asyncpg import exceptions
 
+from bridge.secrets import redact
 from bridge.storage.database import Row, Statement
 from bridge.storage.group_commit import CannotWrite, GroupCommit, Results
 
@@ -77,7 +78,7 @@ class Postgres(GroupCommit):
         except LOST as error:
             if isinstance(error, ValueError):  # a bad parameter
                 raise
-            self.disconnect()
+            self.disconnect(error)
             return await _never()
 
     @contextlib.asynccontextmanager
@@ -94,9 +95,9 @@ class Postgres(GroupCommit):
             notes = [f"{len(pieces) - 1 - n} {time.monotonic_ns()} {piece}" for n, piece in enumerate(pieces)]
             self.write(*(Statement("SELECT pg_notify(?, ?)", (NOTIFY_CHANNEL, note)) for note in notes))
 
-    def disconnect(self) -> None:
+    def disconnect(self, cause: object = "it was closed") -> None:
         if not self.is_lost:
-            self.is_lost, self.trouble = True, "the connection to PostgreSQL was lost"
+            self.is_lost, self.trouble = True, redact(f"the connection to PostgreSQL was lost: {cause}")
             self._writer.terminate()
             self.on_lost()
 
@@ -122,22 +123,26 @@ class Postgres(GroupCommit):
         faulty: dict[int, Exception] = {}
         while not self.is_lost:
             began, results = time.monotonic(), list[Results | Exception]()
+            # Not a timeout, whose rollback would wait for the silent server in its turn.
+            watchdog = asyncio.get_running_loop().call_later(SILENCE, self.disconnect, "it does not answer")
             try:
                 async with self._writer.transaction():
                     for index, statements in enumerate(writes):
-                        results.append(faulty.get(index) or await _run(self._writer, statements, SILENCE))
+                        results.append(faulty.get(index) or await _run(self._writer, statements))
             except exceptions.TransactionRollbackError:
                 continue  # a deadlock with another worker's group
             except PASSING as error:
                 raise CannotWrite(str(error)) from None
             except Exception as error:
                 if len(results) == len(writes) or (isinstance(error, LOST) and not isinstance(error, ValueError)):
-                    self.disconnect()
+                    self.disconnect(error)
                 else:
                     faulty[len(results)] = error
             else:
                 self.heard_at = began
                 return results
+            finally:
+                watchdog.cancel()
         return await _never()
 
 
@@ -160,10 +165,8 @@ async def _never() -> list[Any]:
     return await asyncio.Future[list[Any]]()
 
 
-async def _run(connection: Any, statements: Sequence[Statement], seconds: float | None = None) -> Results:
-    return [
-        await connection.fetch(_translate(sql), *map(_value, params), timeout=seconds) for sql, params in statements
-    ]
+async def _run(connection: Any, statements: Sequence[Statement]) -> Results:
+    return [await connection.fetch(_translate(sql), *map(_value, params)) for sql, params in statements]
 
 
 @functools.lru_cache(maxsize=1000)

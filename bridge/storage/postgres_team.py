@@ -6,7 +6,7 @@ import hashlib
 import logging
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from bridge.storage.database import EngineRunning, Statement
 from bridge.storage.migrating import migrate
@@ -27,8 +27,8 @@ LIVING = f"""
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
 END_PAUSED = f"""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE pid IN (SELECT pid FROM ({LIVING}) AS living) AND pid <> pg_backend_pid()
-    AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '{PAUSED_AFTER} s'"""
+    WHERE pid IN (SELECT pid FROM ({LIVING}) AS living WHERE worker <> ?)
+    AND wait_event_type = 'Client' AND state_change < clock_timestamp() - make_interval(secs => ?)"""
 # A shared lock on a worker's number can be had only if that worker is gone.
 CLAIM = f"""
     WITH me AS (SELECT ?::text AS key, ?::int AS worker),
@@ -79,17 +79,16 @@ class PostgresTeam(Team):
         await self._count()
 
     async def beat(self) -> None:
-        while True:
-            await asyncio.sleep(HEARTBEAT)
-            try:
-                await self._count()
-            except Exception:
-                log.exception("Could not check on the other workers")
+        await asyncio.gather(_at_each_beat(self._count), _at_each_beat(self._end_paused))
+
+    async def _end_paused(self) -> None:
+        # Not as a write: those may be queued behind a row that the paused worker has locked.
+        if await self._db.read(END_PAUSED, self._number, PAUSED_AFTER):
+            log.warning("Another worker has been silent for %d s, so its work is taken over.", PAUSED_AFTER)
 
     async def _count(self) -> None:
-        ended, living = await self._db.write(Statement(END_PAUSED), Statement(LIVING))
-        if ended:
-            log.warning("Another worker has been silent for %d s, so its work is taken over.", PAUSED_AFTER)
+        """A write, which also shows the others that this worker is not paused."""
+        (living,) = await self._db.write(Statement(LIVING))
         self._living = [row["worker"] for row in living]
         self.size = len(self._living)
 
@@ -113,6 +112,15 @@ async def membership(db: Postgres, *, alone: bool) -> AsyncIterator[None]:
         yield
     finally:
         beating.cancel()
+
+
+async def _at_each_beat(check: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await asyncio.sleep(HEARTBEAT)
+        try:
+            await check()
+        except Exception:
+            log.exception("Could not check on the other workers")
 
 
 async def _try_lock(db: Postgres, function: str, kind: int, key: int) -> bool:

@@ -42,16 +42,21 @@ def change(copy: Copy, **columns: str | int | None) -> Statement:
     return update("relayed", "id", copy.id, **columns)
 
 
+def show_in(carrier: str, nonces: Sequence[str]) -> Statement:
+    """Each copy in a merged bubble knows its nonces, since the first copy may be erased."""
+    return update("relayed", "carrier", carrier, bubbles=" ".join(nonces))
+
+
 async def of_original(db: Database, origin: str, message_id: str) -> list[Copy]:
     return _decode(await db.read("SELECT * FROM relayed WHERE origin_id = ? AND origin = ?", message_id, origin))
 
 
 async def shown_by(db: Database, chat: Chat, message_id: str) -> list[Copy]:
     """What one of the bot's own messages is a copy of. Nothing, if it is the assistant's."""
-    carriers = f"SELECT substr(nonce, 1, {ID_LENGTH}) FROM outbox WHERE chat = ? AND message_id = ?"
-    return _decode(
-        await db.read(f"SELECT * FROM relayed WHERE carrier IN ({carriers}) ORDER BY place", chat.key, message_id)
-    )
+    start = f"(SELECT substr(nonce, 1, {ID_LENGTH}) FROM outbox WHERE chat = ? AND message_id = ? LIMIT 1)"
+    # A file goes under its own copy's id, even if the text was merged.
+    sql = f"SELECT * FROM relayed WHERE carrier = {start} OR id = {start} ORDER BY place"
+    return _decode(await db.read(sql, *(chat.key, message_id) * 2))
 
 
 async def sharing_carrier(db: Database, copy_id: str) -> list[Copy]:

@@ -21,6 +21,7 @@ KEPT = (
     ("outbox", "id", "settled_at < ?"),
     ("turns", "id", "finished_at < ?"),
     ("files", "id", "created_at < ?"),
+    ("relayed", "id", "created_at < ?"),
     ("web_notes", "nonce", "at < ?"),
     ("snapshots", "conversation", "saved_at < ?"),
     ("damaged_snapshots", "conversation", "found_at < ?"),

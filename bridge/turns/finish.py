@@ -35,8 +35,9 @@ class Finisher:
         if turn.stopped:
             outcome = replace(outcome, ending=Ending.STOPPED, failure=None)
         await preview.close()
+        sides = await self._services.relay.other_sides(turn.record, turn.record.conversation)
         try:
-            await self._commit(turn, outcome, preview, self._services.on_finish)
+            await self._commit(turn, outcome, preview, sides, self._services.on_finish)
         except Exception:
             # Running the turn again would pay for the model again, meet the same fault and show nothing.
             log.exception("The turn's ending could not be stored, so a notice takes its place")
@@ -45,16 +46,18 @@ class Finisher:
             if not turn.stopped:
                 outcome = replace(outcome, ending=Ending.FAILED, failure=Failure.INTERNAL)
             outcome = replace(outcome, answer="", asides=(), remarks=(), cut=False)
-            await self._commit(turn, outcome, preview, hooks=())
-        for chat in (turn.record.chat, *self._services.relay.other_sides(turn.record)):
+            await self._commit(turn, outcome, preview, sides, hooks=())
+        for chat in (turn.record.chat, *sides):
             self._services.courier.wake(chat)
         log.info("Turn ended in %s: %s", turn.record.chat.key, outcome.failure or outcome.ending)
 
-    async def _commit(self, turn: Turn, outcome: Outcome, preview: Preview, hooks: Sequence[FinishHook]) -> None:
+    async def _commit(
+        self, turn: Turn, outcome: Outcome, preview: Preview, sides: list[Chat], hooks: Sequence[FinishHook]
+    ) -> None:
         if len(outcome.answer) + sum(map(len, outcome.asides)) > OFF_LOOP_AT:
-            text, statements = await asyncio.to_thread(self._compose, turn, outcome, preview)
+            text, statements = await asyncio.to_thread(self._compose, turn, outcome, preview, sides)
         else:
-            text, statements = self._compose(turn, outcome, preview)
+            text, statements = self._compose(turn, outcome, preview, sides)
         statements += withdraw_buttons(turn)
         statements += [statement for hook in hooks for statement in hook(turn, outcome)]
         if turn.live:
@@ -65,7 +68,9 @@ class Finisher:
         )
         await self._services.db.write(ending, *statements)
 
-    def _compose(self, turn: Turn, outcome: Outcome, preview: Preview) -> tuple[str | None, list[Statement]]:
+    def _compose(
+        self, turn: Turn, outcome: Outcome, preview: Preview, sides: list[Chat]
+    ) -> tuple[str | None, list[Statement]]:
         chat, asked, profile = turn.record.chat, turn.asked, turn.profile
         wording, assistant, locale = self._settings.wording, self._settings.config.assistant, asked.sender.locale
         text = visible_reply(
@@ -75,7 +80,7 @@ class Finisher:
         layout = Layout(turn.id, profile.mode != "chat", assistant.bubbles, reply_to, preview.stored, assistant.pauses)
         if text and not turn.stopped:
             statements = self._send(turn, chat, text, layout)
-            for number, side in enumerate(self._services.relay.other_sides(turn.record)):
+            for number, side in enumerate(sides):
                 elsewhere = replace(layout, id=f"{turn.id}s{number}s", reply_to=None, preview=None)
                 statements += self._send(turn, side, text, elsewhere)
         else:

@@ -9,8 +9,9 @@ _LINE_CONTENT = re.compile(r"\S(?:.*\S)?")
 
 
 def prose(text: str) -> str:
-    """A piece of a line. `escape` would take the space after an earlier piece for an indent."""
-    return " " + escape(text[1:]) if text.startswith(" ") else escape(text)
+    """A piece of a line. A space at its start is no indent, and "!" at its end must not make a link an image."""
+    source = " " + escape(text[1:]) if text.startswith(" ") else escape(text)
+    return f"{source[:-1]}\\!" if source.endswith("!") else source
 
 
 def styled(marker: str, source: str) -> str:
@@ -38,8 +39,10 @@ def code_block(text: str, language: str = "") -> str:
 
 
 def link(label: str, target: str) -> str:
-    return f"[{label}](<{quote(target, safe=':/?#[]@!$&()*+,;=%~')}>)"
+    target = quote(target, safe=":/?#[]@!$&()*+,;=%~")
+    return _LINE_CONTENT.sub(lambda line: f"[{line[0]}](<{target}>)", label)
 
 
 def quoted(source: str) -> str:
-    return "\n".join(f"> {line}" for line in printable(source).strip("\n").split("\n"))
+    """Unicode's own line breaks count too, since an app may show them as such."""
+    return "\n".join(f"> {line}" for line in printable(source).strip("\n").splitlines())

@@ -1,12 +1,15 @@
 """An incoming message's formatting, as Markdown."""
 
+import re
 from collections import deque
 
 from channels.markdown import compose
 from channels.telegram.text import Json
 
 MARKERS = {"bold": "**", "italic": "*", "strikethrough": "~~", "spoiler": "||"}
+WORD_JOINER = "\u2060"
 QUOTES = ("blockquote", "expandable_blockquote")
+_TOUCHING = re.compile(r"\w\S")  # what is outside an entity's edge, then what is inside
 
 
 def as_markdown(message: Json) -> str | None:
@@ -29,9 +32,10 @@ def as_markdown(message: Json) -> str | None:
             entity = ahead.popleft()
             start, stop = max(position, entity["offset"]), min(end, entity["offset"] + entity["length"])
             if start < stop:
+                in_word = any(map(_TOUCHING.match, (between(start - 1, start + 1), between(stop - 1, stop + 1)[::-1])))
                 parts += [
                     compose.prose(between(position, start)),
-                    _marked(entity, between(start, stop), convert(start, stop)),
+                    _marked(entity, between(start, stop), convert(start, stop), in_word),
                 ]
                 position = stop
         return "".join([*parts, compose.prose(between(position, end))])
@@ -39,10 +43,11 @@ def as_markdown(message: Json) -> str | None:
     return convert(0, len(units) // 2)
 
 
-def _marked(entity: Json, text: str, source: str) -> str:
+def _marked(entity: Json, text: str, source: str, in_word: bool) -> str:
     kind = entity["type"]
     if kind in MARKERS:
-        return compose.styled(MARKERS[kind], source)
+        padding = WORD_JOINER * in_word  # a marker that touches a letter may be read as text
+        return compose.styled(padding + MARKERS[kind] + padding, source)
     if kind in QUOTES:
         return f"\n{compose.quoted(source)}\n\n"
     if kind == "text_link":

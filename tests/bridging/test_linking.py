@@ -90,3 +90,57 @@ async def test_linking_gives_no_access_and_no_admin_rights(bridge, sides, model)
     assert "administrador" in await reply_to(slack, "/new", slack.group(2))
     assert "new conversation" in await reply_to(telegram, "/new", telegram.group(2))
     assert model.requests == []
+
+
+async def test_a_code_asked_for_right_behind_unlink_is_not_the_first_accounts(bridge, sides):
+    telegram, _, slack = sides
+    await bridge.start()
+    await reply_to(telegram, await code_from(slack))
+    await bridge.settled(2)
+    await bridge.app.conversations.close()  # so that both wait in the shared conversation
+    await telegram.say(telegram.dm(), "/unlink")
+    await telegram.say(telegram.dm(), "/link")
+    await until(lambda: len(bridge.rows("SELECT 1 FROM inbox WHERE state = 'control'")) == 2)
+    await bridge.restart()
+    await bridge.settled(4)
+    assert bridge.rows("SELECT person FROM link_codes") == [(f"telegram:{telegram.user_id(1)}",)]
+
+
+async def test_an_account_that_leaves_keeps_its_time_zone(bridge, sides):
+    telegram, discord, _ = sides
+    await bridge.start()
+    await reply_to(discord, "/timezone Asia/Tokyo")
+    await reply_to(discord, await code_from(telegram))
+    await reply_to(discord, "/unlink")
+    assert "Tokyo" in await reply_to(discord, "/timezone")
+
+
+async def test_export_and_erase_leave_alone_the_thread_of_an_account_that_has_left(bridge, sides):
+    telegram, _, slack = sides
+    await bridge.start()
+    await reply_to(slack, await code_from(telegram))
+    thread = await slack.thread(slack.dm(), slack.posts[slack.dm()][0].id)
+    await reply_to(slack, "while linked", thread, person=1)
+    await reply_to(slack, "/unlink")
+    await reply_to(slack, "mine alone", thread, person=1)
+    await bridge.settled(5)
+    first = f"telegram:{telegram.user_id(1)}"
+    code, exported = await bridge.cli("export", first)
+    assert (code, "while linked" in exported, "mine alone" in exported) == (0, True, False)
+    await bridge.cli("erase", first, "--yes")
+    assert [text for role, text in bridge.transcript() if role == "user"] == ["mine alone"]
+
+
+async def test_erasing_a_linked_person_separates_the_chats_even_if_their_rows_have_expired(bridge, sides, model):
+    telegram, discord, _ = sides
+    await bridge.start()
+    await reply_to(discord, await code_from(telegram))
+    await reply_to(telegram, "before")
+    await bridge.settled(3)
+    for table in ("inbox", "transcript", "turns"):
+        bridge.rows(f"DELETE FROM {table}")
+    assert (await bridge.cli("erase", f"discord:{discord.user_id(1)}", "--yes"))[0] == 0
+    assert bridge.rows("SELECT * FROM snapshots") == []
+    await reply_to(telegram, "a secret")
+    await reply_to(discord, "hello")
+    assert model.heard() == [("user", "hello")]

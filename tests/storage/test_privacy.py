@@ -39,6 +39,7 @@ async def test_an_export_has_the_person_and_nobody_else(bot, person):
     assert [row["text"] for row in exported["transcript"]][-2:] == ["public walrus", "<p>walrus indeed</p>"]
     assert [row["fact"] for row in exported["memories"]] == ["likes walrus"]
     assert (len(exported["files"]), len(exported["snapshots"])) == (1, 1)
+    assert "overheard walrus" in output
     assert "otters" not in output
     assert await bot.cli("export", "discord:404") == (
         1,
