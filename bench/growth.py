@@ -6,6 +6,7 @@ import statistics
 
 from bench.figures import milliseconds, show
 from bench.history import FIRST_PERSON, LARGE, give_history
+from bench.holds import TARGET, longest_hold
 from bench.stage import PLATFORMS, staged
 from tests.fakes.model import calls
 from tests.waiting import until
@@ -85,6 +86,16 @@ async def large():
             people = range(first, first + 50)
             ratios.append(await used.converse(people, 4) / await fresh.converse(people, 4))
         show("CPU a turn, to an empty database", statistics.median(ratios), "times", 1.3)
+        await used.stop()
+        await used.launch("holds", used.folder / "holds")
+
+        async def reconnect(stage):
+            await stage.platform.disconnect()
+            await until(stage.platform.listening.is_set, 60)
+            await stage.ask()
+            await asyncio.sleep(1)
+
+        show("longest hold of the event loop as catch-up begins", await longest_hold(used, reconnect), "ms", TARGET)
 
 
 async def old():

@@ -39,7 +39,7 @@ class Stage(Bot):
             fake.after_write = lambda chat, fake=fake: self._written(fake, chat)
 
     async def _written(self, fake, chat):
-        if chat in self._awaited and any(LAST_WORD in post.text for post in fake.posts[chat][-1:]):
+        if chat in self._awaited and LAST_WORD in fake.posts[chat][-1].text:
             self._awaited.pop(chat).set_result(None)
 
     async def launch(self, *launcher, **tables):

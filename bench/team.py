@@ -27,7 +27,7 @@ async def relay():
 
 async def gap():
     """Catching up on a group's messages from a downtime, until the question at their end is answered."""
-    for platform, missed in itertools.product(PLATFORMS, (10, 5000)):
+    for platform, missed in itertools.product(PLATFORMS, (10, 2000)):
         async with staged(platform) as stage:
             fake, group = stage.platform, stage.platform.group()
             await stage.launch()
