@@ -65,7 +65,9 @@ async def read_case(db: Database, config: Config, arrival: Arrival) -> Case | No
     if event.target:
         questions["target"] = inbox.find(Arrival(replace(event, id=event.target), arrival.bot, "message"))
     if arrival.kind == "message" and not event.private:
-        questions["untaken"] = overheard.untaken_from(sender, event.chat, time.time() - PARTS_ARRIVE_WITHIN, MOST_PARTS)
+        room = config.room_names.get(event.chat.key) or config.room_names.get(event.chat.parent.key)
+        since = time.time() - PARTS_ARRIVE_WITHIN
+        questions["untaken"] = overheard.untaken_from(sender, event.chat, room, since, MOST_PARTS)
     answers = await db.read_all(*questions.values(), *budgets.questions(config, sender))
     found = dict(zip(questions, answers, strict=False))
     if found["seen"]:

@@ -16,16 +16,16 @@ def trim(conversation: str, kept: int) -> Statement:
     )
 
 
-def untaken_from(account: str, chat: Chat, received_after: float, most: int) -> Statement:
+def untaken_from(account: str, chat: Chat, room: str | None, received_after: float, most: int) -> Statement:
     """The sender's latest messages that are overheard or still waiting, newest first."""
     theirs = (
-        "SELECT * FROM inbox WHERE conversation = (SELECT conversation FROM chats WHERE chat = ?)"
+        "SELECT * FROM inbox WHERE conversation IN (?, (SELECT conversation FROM chats WHERE chat = ?))"
         f" AND chat = ? AND kind = 'message' AND person = {PERSON} AND received_at > ?"
     )
     return Statement(
         f"{theirs} AND state = 'overheard' UNION ALL {theirs} AND state IN ('waiting', 'control')"
         " ORDER BY id DESC LIMIT ?",
-        (*(chat.key, chat.key, account, account, received_after) * 2, most),
+        (*(room and f"room:{room}", chat.key, chat.key, account, account, received_after) * 2, most),
     )
 
 

@@ -72,7 +72,8 @@ class Finisher:
         self, turn: Turn, outcome: Outcome, preview: Preview, sides: list[Chat]
     ) -> tuple[str | None, list[Statement]]:
         chat, asked, profile = turn.record.chat, turn.asked, turn.profile
-        wording, assistant, locale = self._settings.wording, self._settings.config.assistant, asked.sender.locale
+        wording, locale = self._settings.wording_in(chat), asked.sender.locale
+        assistant = self._settings.config.assistant
         text = visible_reply(
             outcome, turn_id=turn.id, mode=profile.mode, live=turn.live, wording=wording, locale=locale
         )
