@@ -55,18 +55,22 @@ class Preview:
     async def adopt_earlier(self) -> None:
         """Carry on with what this turn showed before a restart."""
         self._typed = True
-        if await outbox.find(self._db, self._nonce):
+        if await outbox.find(self._db, f"{self._nonce}x"):
+            self._enabled = False
+        elif await outbox.find(self._db, self._nonce):
             self.stored = self._nonce
 
     def start(self) -> None:
-        self._typing_at = time.monotonic() + TYPING_DELAY
+        self._closed, self._typing_at = False, time.monotonic() + TYPING_DELAY
         self._schedule()
 
-    def pause(self) -> None:
-        """Until `start`: nothing is being written while a person is asked."""
-        self._typing_at = time.monotonic() + 24 * 3600
+    async def pause(self) -> None:
+        """Until `start`, while a person is asked. A preview message goes, or the reply would sit above the question."""
+        await self.close()
         self.clear_typing()
-        self._schedule()
+        if self.stored:
+            self.shown = None
+            await self._remove()
 
     def changed(self) -> None:
         if self._enabled and not self._changed:
@@ -81,18 +85,15 @@ class Preview:
             await asyncio.wait([self._task], timeout=CLOSE_WAIT)
         if self._task:
             self._task.cancel()
+            self._task = None
             if self._message_id:  # that edit may land at any time, so the reply must be another message
-                removal = Parcel(Kind.DELETE, Outgoing(Bubble(""), f"{self._nonce}x", time.time()), self._nonce)
-                self.stored = None
-                await self._db.write(outbox.add(self._chat, removal, self._turn_id))
+                await self._remove()
 
     def abandon(self) -> None:
         self._stop()
         if self._task:
             self._task.cancel()
-        if self._reserved:
-            self._reserved = False
-            self._platform.pacer.release()
+        self._release()
 
     def clear_typing(self) -> None:
         if self._typed and self._capabilities.typing_lasts:
@@ -101,6 +102,18 @@ class Preview:
     @property
     def _nonce(self) -> str:
         return f"{self._turn_id}p"
+
+    async def _remove(self) -> None:
+        """A turn has one preview message, so none follows."""
+        self.stored, self._enabled, self._changed = None, False, False
+        self._release()
+        removal = Parcel(Kind.DELETE, Outgoing(Bubble(""), f"{self._nonce}x", time.time()), self._nonce)
+        await self._db.write(outbox.add(self._chat, removal, self._turn_id))
+
+    def _release(self) -> None:
+        if self._reserved:
+            self._reserved = False
+            self._platform.pacer.release()
 
     def _stop(self) -> None:
         self._closed = True

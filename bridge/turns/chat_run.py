@@ -50,7 +50,7 @@ class ChatRun(Run):
         await self._db.write(self._turn.checkpoint())
 
     async def obtain_approval(self, calls: list[ToolCall]) -> bool:
-        self._preview.pause()
+        await self._preview.pause()
         answered = await self._approvals.obtain(self._turn, calls)
         self._preview.start()
         return answered
