@@ -2,6 +2,8 @@
 
 import argparse
 import importlib
+import os
+import signal
 import sys
 from pathlib import Path
 
@@ -11,6 +13,8 @@ from bridge.errors import AdminError
 def main() -> None:
     arguments = _parser().parse_args()
     module, function = arguments.handler.split(":")
+    if module == "serve":
+        _cover_the_start()
     try:
         from bridge.cli.launch import launch
 
@@ -21,6 +25,13 @@ def main() -> None:
         sys.exit(redact(str(error), SHORTEST_IN_CHATS))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _cover_the_start() -> None:
+    """The imports take seconds, and `serve` takes over these signals only then. Until it does, nothing is stored."""
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    if sys.platform != "win32" and not os.isatty(0):
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,5 +1,6 @@
 """The command as a real process."""
 
+import signal
 import subprocess
 import sys
 
@@ -51,3 +52,24 @@ def test_help_imports_nothing_heavy():
     ran = subprocess.run([sys.executable, "-X", "importtime", "-m", "bridge", "--help"], capture_output=True, text=True)
     assert "doctor" in ran.stdout
     assert not {"asyncio", "pydantic", "aiohttp"} & set(ran.stderr.split())
+
+
+SIGNAL_DURING_IMPORTS = """
+import os, sys
+from bridge.cli import main
+number = int(sys.argv.pop(1))
+sys.addaudithook(lambda event, about: event == "import" and about[0] == "pydantic" and os.kill(os.getpid(), number))
+main()
+"""
+
+
+@only("discord")
+async def test_sigterm_during_the_start_exits_cleanly(bot):
+    await bot.spawn(["-c", SIGNAL_DURING_IMPORTS, f"{signal.SIGTERM:d}"])
+    assert (bot.process.returncode, bot.log) == (0, "")
+
+
+@only("discord")
+async def test_sighup_during_the_start_does_not_end_it(bot):
+    await bot.spawn(["-c", SIGNAL_DURING_IMPORTS, f"{signal.SIGHUP:d}"])
+    assert await bot.stop(signal.SIGTERM) == 0
