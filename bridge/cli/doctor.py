@@ -57,9 +57,6 @@ def _about_config(config: Config, file: Path) -> Iterator[Finding]:
         yield ok(f"{file} is valid.")
         if is_exposed(file):
             yield warning("Other users can read it.", f"Run: chmod 600 {file}")
-    for persona in config.all_personas.values():
-        if persona.prompt_file and not persona.instructions:
-            yield warning(f"{persona.prompt_file} is empty.", "Write the prompt into it, or remove prompt_file.")
     for key in config.chats:
         if (platform := key.partition(":")[0]) in PLATFORMS and platform not in config.platforms:
             yield warning(f"[chats] names {key}, but that platform is off.", f"Add [{platform}], or remove the chat.")

@@ -56,8 +56,8 @@ class Reloader:
                 await self._reload(asked=True)
             elif seen != before:
                 continue  # an editor may be half-way through
-            elif emptied := [file for file, now in seen.items() if _is_emptied(good.get(file), now)]:
-                self._complain(f"{emptied[0]} is empty. If that is meant, send SIGHUP.")
+            elif _is_emptied(good[self._file], seen[self._file]):
+                self._complain(f"{self._file} is empty. If that is meant, send SIGHUP.")
             elif seen != good or doubtful or self._trouble:  # what mends it may be a file that is not watched yet
                 await self._reload(asked=False)
             good, doubtful = good if self._trouble else seen, False
@@ -160,5 +160,5 @@ def _stamp(file: Path) -> Stamp | None:
 
 
 def _is_emptied(was: Stamp | None, now: Stamp | None) -> bool:
-    """An empty file is a valid config and a valid prompt, but far more often a save that has not finished."""
+    """An empty file is a valid config, but far more often a save that has not finished."""
     return bool(was and now and was.size and not now.size)

@@ -80,7 +80,8 @@ class Persona(Table):
         if self.prompt and self.prompt_file:
             raise ValueError("set either prompt or prompt_file, not both")
         try:
-            self.instructions  # noqa: B018 - read now, so that a bad file stops the start and no reply
+            if self.instructions == "" and self.prompt_file:  # read now, so a bad file stops the start and no reply
+                raise ValueError(f"prompt_file {self.prompt_file} is empty; write the prompt into it")
         except OSError as error:
             raise ValueError(f"cannot read prompt_file {self.prompt_file}: {error.strerror}") from None
         except UnicodeError:

@@ -125,10 +125,9 @@ async def test_the_chats_of_a_room(platform, fault):
 
 @anywhere
 async def test_settings_that_have_no_effect_are_warned_of(bot, command):
-    (bot.folder / "prompt.txt").write_text("\n")
-    bot.configure(assistant={"prompt_file": "prompt.txt"}, chats={"slack:C1": {}})
+    bot.configure(chats={"slack:C1": {}})
     code, output = await command("doctor")
-    assert (code, "prompt.txt is empty" in output, "that platform is off" in output) == (0, True, True), output
+    assert (code, "that platform is off" in output) == (0, True), output
 
 
 @only("discord", "slack")

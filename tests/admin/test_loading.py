@@ -107,6 +107,13 @@ def test_a_fault_is_named(refusal, text, told):
     assert told in refusal(text)
 
 
+@pytest.mark.parametrize("table", ["assistant", "personas.coder"])
+@pytest.mark.parametrize("blank", ["", "\ufeff \r\n"])
+def test_an_empty_prompt_file_is_refused(refusal, tmp_path, table, blank):
+    (tmp_path / "blank.txt").write_text(blank, "utf-8")
+    assert f"{table}: prompt_file /blank.txt is empty" in refusal(f"[{table}]\nprompt_file = 'blank.txt'")
+
+
 @pytest.mark.parametrize("token", TOKENS)
 @pytest.mark.parametrize(
     "place",
