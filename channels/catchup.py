@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 from channels.backoff import Backoff
-from channels.contract import Host
 from channels.errors import Rejected, SendError
 from channels.messages import Chat, Incoming
 
@@ -21,10 +21,20 @@ History = Callable[[Chat, str], AsyncIterator[Incoming]]
 """Yields a chat's messages after a cursor, oldest first. Raises only `SendError`s."""
 
 
+class Inbox(Protocol):
+    """The part of `Host` that catching up needs. An adapter wraps it to add chats that have no stored cursor."""
+
+    async def accept(self, event: Incoming) -> None: ...
+
+    async def cursors(self, active_since: float) -> Iterable[Chat]: ...
+
+    async def cursor(self, chat: Chat) -> str | None: ...
+
+
 class CatchUp:
     """A chat's live events wait until its gap is fetched, so order holds and no cursor jumps over a gap."""
 
-    def __init__(self, host: Host, history: History) -> None:
+    def __init__(self, host: Inbox, history: History) -> None:
         self._host = host
         self._history = history
         self._current: set[Chat] = set()

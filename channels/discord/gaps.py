@@ -48,7 +48,7 @@ class Gaps:
         self._session_start = 0
         self._discovered: dict[Chat, str] = {}
         self.swept = False
-        self.catch_up = CatchUp(cast(Host, self), self._history)
+        self.catch_up = CatchUp(self, self._history)
 
     def reopen(self) -> None:
         self._horizon_known.clear()

@@ -26,15 +26,17 @@ LISTING_PATIENCE = 5
 
 
 class Cursors:
-    """The part of `Host` that `CatchUp` uses, with a starting point for chats that have no stored cursor."""
+    """The `Inbox` for `CatchUp`, with a starting point for chats that have no stored cursor."""
 
     def __init__(self, host: Host, api: Api) -> None:
-        self.accept = host.accept
         self._host = host
         self._api = api
         self._start: str | None = None
         self._connected_at = 0.0
         self._unheard: list[Chat] = []
+
+    async def accept(self, event: Incoming) -> None:
+        await self._host.accept(event)
 
     async def reconnected(self) -> None:
         self._connected_at = time.time()

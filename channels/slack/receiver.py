@@ -3,7 +3,6 @@
 import asyncio
 import re
 from contextlib import suppress
-from typing import cast
 from weakref import WeakValueDictionary
 
 from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
@@ -39,7 +38,7 @@ class Receiver:
         self._directory = Directory(api, inbound)
         self._cursors = Cursors(host, api)
         history = History(host, api, inbound, self._directory, is_awaited=self._locks.__contains__)
-        self._catch_up = CatchUp(cast(Host, self._cursors), history.after)
+        self._catch_up = CatchUp(self._cursors, history.after)
         self._app = self._build_app()
 
     async def reconnected(self) -> None:
