@@ -88,11 +88,12 @@ class Stage(Bot):
         return (self.cpu - before) * 1000 / len(people) / turns
 
     async def quiet(self):
-        """Until background work has ended."""
-        before = -1
-        while self.cpu - before > 0.005:
+        """Until background work has ended, or for 30 seconds."""
+        for _ in range(60):
             before = self.cpu
             await asyncio.sleep(0.5)
+            if self.cpu - before < 0.005:
+                return
 
     async def stored(self, condition):
         """Until that query is true."""
