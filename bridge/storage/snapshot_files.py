@@ -1,5 +1,6 @@
 """Snapshots as one JSON file for each conversation, for export and import."""
 
+import asyncio
 import contextlib
 import hashlib
 import os
@@ -22,6 +23,9 @@ class FileSnapshots:
         self._folder = folder
 
     async def save(self, snapshot: Snapshot) -> None:
+        await asyncio.to_thread(self._write, snapshot)
+
+    def _write(self, snapshot: Snapshot) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with written_whole(self._path(snapshot.conversation_id)) as draft:
             draft.write_bytes(encode(snapshot))

@@ -19,7 +19,7 @@ from turnreply import Ending, Failure, Outcome, visible_reply
 
 log = logging.getLogger(__name__)
 
-OFF_LOOP_AT = 10_000  # characters; longer replies are laid out in a thread
+OFF_LOOP_AT = 4000  # characters; longer replies are laid out in a thread
 # After these failures the message itself may be at fault, and would fail every later turn too.
 HARMFUL = (Failure.OVERFLOW, Failure.REJECTED, Failure.FILTERED, Failure.CRASHED)
 KEPT_OF_HARMFUL = 200

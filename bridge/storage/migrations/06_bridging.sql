@@ -17,6 +17,8 @@ CREATE TABLE relayed (
 );
 CREATE INDEX relayed_of_origin ON relayed (origin_id, origin);
 CREATE INDEX relayed_of_carrier ON relayed (carrier);
+CREATE INDEX relayed_by_age ON relayed (created_at);
+CREATE INDEX relayed_files ON files (created_at) WHERE id LIKE 'relay-%';
 
 CREATE TABLE link_codes (
     person TEXT PRIMARY KEY,
