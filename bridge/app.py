@@ -82,7 +82,15 @@ class App:
         self.attachments = AttachmentReader(db, settings, transcriber(settings.config.voice, http))
         self.relay = Relay(db, settings, self.platforms, self.courier)
         self.services = Services(
-            db, settings, self.platforms, self.courier, self.relay, models, self.attachments, self.toolbox
+            db,
+            settings,
+            self.platforms,
+            self.courier,
+            self.relay,
+            models,
+            self.attachments,
+            self.toolbox,
+            approvals.Approvals(db, settings, self.courier),
         )
         self._draining = asyncio.Event()
         staff = Staff(Runner(self.services), Control(db, settings, self.commands, self.courier), self._draining)

@@ -6,6 +6,7 @@ HIDDEN = "[hidden]"
 # Local servers take placeholder keys such as "ollama", which are ordinary words in a conversation.
 SHORTEST_IN_LOGS = 4
 SHORTEST_IN_CHATS = 16
+KEY_PREFIXES = ("sk-", "xoxb-", "xapp-")  # no ordinary word, however short
 
 _known: tuple[str, ...] = ()
 
@@ -17,7 +18,7 @@ def remember(secrets: Iterable[str]) -> None:
 
 def redact(text: str, shortest: int = SHORTEST_IN_LOGS) -> str:
     for secret in _known:
-        if len(secret) >= shortest:
+        if len(secret) >= (SHORTEST_IN_LOGS if secret.startswith(KEY_PREFIXES) else shortest):
             text = text.replace(secret, HIDDEN)
     return text
 

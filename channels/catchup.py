@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Protocol
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 # A chat that has been quiet for longer is fetched when someone next writes in it.
 SWEEP_WINDOW = 30 * 24 * 3600
 SWEEP_WORKERS = 4
+SWEEP_BURST = 40  # the most recent chats, which are not paced
 
 History = Callable[[Chat, str], AsyncIterator[Incoming]]
 """Yields a chat's messages after a cursor, oldest first. Raises only `SendError`s."""
@@ -34,9 +36,10 @@ class Inbox(Protocol):
 class CatchUp:
     """A chat's live events wait until its gap is fetched, so order holds and no cursor jumps over a gap."""
 
-    def __init__(self, host: Inbox, history: History) -> None:
+    def __init__(self, host: Inbox, history: History, chats_a_second: float = math.inf) -> None:
         self._host = host
         self._history = history
+        self._pause = SWEEP_WORKERS / chats_a_second
         self._current: set[Chat] = set()
         self._locks: WeakValueDictionary[Chat, asyncio.Lock] = WeakValueDictionary()
         self._sweep: asyncio.Task[None] | None = None
@@ -57,10 +60,12 @@ class CatchUp:
             self._sweep.cancel()
 
     async def _sweep_known_chats(self) -> None:
-        chats = iter(await self._host.cursors(time.time() - SWEEP_WINDOW))
+        chats = enumerate(await self._host.cursors(time.time() - SWEEP_WINDOW))
 
         async def work() -> None:
-            for chat in chats:
+            for number, chat in chats:
+                if number >= SWEEP_BURST:  # outside the lock, so that a chat in which someone writes does not wait
+                    await asyncio.sleep(self._pause)
                 async with self._locks.setdefault(chat, asyncio.Lock()):
                     await self._fill(chat)
 

@@ -14,6 +14,7 @@ from bridge.agent.failures import ModelError, ToolsUnsupported
 from bridge.agent.messages import BYTES_PER_TOKEN
 from bridge.agent.response import Response
 from bridge.agent.slots import FairSlots
+from bridge.config.limits import Limits
 from bridge.config.schema import DEFAULT
 from bridge.config.settings import Settings
 from channels.backoff import Backoff
@@ -53,14 +54,18 @@ class Models:
     async def complete(self, caller: Caller, make_body: MakeBody, into: Response) -> None:
         first = self.first(caller.model)
         left = [first, *(self.endpoints[name] for name in first.model.fallbacks if name in self.endpoints)]
-        backoff, deadline = Backoff(0.5, 5), None
+        backoff, deadline, limits = Backoff(0.5, 5), None, self._settings.config.limits
+        mute: set[str] = set()  # models that have used up the whole wait for a first token
         while True:
             errors = []
             # A model that is cooling off goes last, so it is still tried when no other is left.
             for endpoint in sorted(left, key=lambda candidate: candidate.cooling_until > time.monotonic()):
                 try:
-                    return await self._attempt(caller, endpoint, make_body, into)
+                    patience = _impatient(limits) if endpoint.label in mute else limits
+                    return await self._attempt(caller, endpoint, make_body, into, patience)
                 except ModelError as error:
+                    if error.timed_out and not into.size:
+                        mute.add(endpoint.label)
                     if error.failure in (Failure.OVERFLOW, Failure.FILTERED):
                         raise
                     if error.failure is not Failure.REJECTED:
@@ -70,19 +75,21 @@ class Models:
                     if not error.passing:
                         left.remove(endpoint)
                     errors.append(error)
-            deadline = deadline or time.monotonic() + self._settings.config.limits.retry_seconds
+            deadline = deadline or time.monotonic() + limits.retry_seconds
             delay = max(backoff.delay(), min((error.after or 0 for error in errors if error.passing), default=0))
             if not left or time.monotonic() + delay > deadline:
                 raise errors[0]
             await asyncio.sleep(delay)
 
-    async def _attempt(self, caller: Caller, endpoint: Endpoint, make_body: MakeBody, into: Response) -> None:
+    async def _attempt(
+        self, caller: Caller, endpoint: Endpoint, make_body: MakeBody, into: Response, limits: Limits
+    ) -> None:
         async with (self._embedded_slots if endpoint.embedded else self._slots).hold(caller.chat):
             body = await make_body(endpoint)
             into.clear()
             began, result = time.time(), "cancelled"
             try:
-                await endpoint.stream(self._http, body, self._settings.config.limits, into)
+                await endpoint.stream(self._http, body, limits, into)
                 result, endpoint.cooling_until = str(into.finish), 0
                 return
             except ModelError as error:
@@ -93,7 +100,11 @@ class Models:
                 endpoint.takes_tools = False
             finally:
                 caller.note("model", endpoint.label, began, result, **_tokens(body, into))
-        await self._attempt(caller, endpoint, make_body, into)
+        await self._attempt(caller, endpoint, make_body, into, limits)
+
+
+def _impatient(limits: Limits) -> Limits:
+    return limits.model_copy(update={"first_token_seconds": min(limits.first_token_seconds, limits.retry_seconds)})
 
 
 def _tokens(body: dict[str, Any], response: Response) -> dict[str, int]:

@@ -15,6 +15,7 @@ class Approval:
     nonce: str  # of the message with the buttons
     bubble: Bubble
     allowed: bool | None = None
+    explained: bool = False  # the person has been told that their later messages wait for it
 
 
 @dataclass

@@ -1,8 +1,10 @@
 """`backup` and `snapshot`."""
 
+import asyncio
 import sqlite3
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from bridge.cli.errands import open_errands
@@ -13,6 +15,8 @@ from bridge.storage.opening import open_database
 from bridge.storage.snapshot_files import FileSnapshots, written_whole
 from bridge.storage.snapshots import DamagedSnapshot, DatabaseSnapshots
 from bridge.turns.errands import IMPORT
+
+FLUSHES_AT_ONCE = 16
 
 
 async def backup(settings: Settings, arguments: Namespace) -> None:
@@ -36,16 +40,22 @@ async def snapshot(settings: Settings, arguments: Namespace) -> None:
 
 
 async def _export(settings: Settings, folder: Path, only: str | None) -> None:
-    files, count, damaged = FileSnapshots(folder), 0, []
-    async with open_database(settings.config.storage) as db:
-        live = DatabaseSnapshots(db)
-        for conversation in [only] if only else await live.conversations():
+    files, count, damaged = FileSnapshots(folder), 0, list[str]()
+
+    async def copy(conversations: Iterator[str]) -> None:
+        nonlocal count
+        for conversation in conversations:
             try:
                 if saved := await live.load(conversation):
                     await files.save(saved)
                     count += 1
             except DamagedSnapshot as error:
                 damaged.append(f"Skipped: {error}.")
+
+    async with open_database(settings.config.storage) as db:
+        live = DatabaseSnapshots(db)
+        left = iter([only] if only else await live.conversations())
+        await asyncio.gather(*(copy(left) for _ in range(FLUSHES_AT_ONCE)))
     print(f"Exported {count} to {folder}.")
     if damaged or (only and not count):
         raise AdminError("\n".join(damaged) or f"There is no conversation {only}.")

@@ -1,10 +1,12 @@
 import re
+from typing import Self
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from bridge.config.values import NO_SECRET, Key, Seconds, Table
 
 SHORTEST_TOKEN = 16
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class Web(Table):
@@ -15,12 +17,15 @@ class Web(Table):
     allowed_hosts: frozenset[str] = frozenset()
     stuck_seconds: Seconds | None = None  # by default, a little more than a turn may take
 
-    @field_validator("token")
-    @classmethod
-    def _cannot_be_guessed(cls, token: SecretStr) -> SecretStr:
-        if 0 < len(token.get_secret_value()) < SHORTEST_TOKEN:
-            raise ValueError(f"expected at least {SHORTEST_TOKEN} characters; leave it out to have one made")
-        return token
+    @model_validator(mode="after")
+    def _token_cannot_be_guessed_from_outside(self) -> Self:
+        is_exposed = self.host not in LOOPBACK or self.allowed_hosts
+        if is_exposed and 0 < len(self.token.get_secret_value()) < SHORTEST_TOKEN:
+            raise ValueError(
+                f"token needs at least {SHORTEST_TOKEN} characters when other machines can reach the server;"
+                " leave it out to have one made"
+            )
+        return self
 
     @field_validator("allowed_hosts")
     @classmethod

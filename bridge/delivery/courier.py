@@ -62,14 +62,14 @@ class Courier:
     async def _serve(self, key: str, bell: Bell) -> None:
         if not self.serves(chat := Chat.from_key(key)):
             return
-        if bell.inherited:
-            self._doubtful.add(chat)
         await self._platforms[chat.platform].ready.wait()
         private, parcels = await outbox.pending(self._db, chat, BATCH)
         if len(parcels) == BATCH:
             bell.ring()
         try:
             for index, parcel in enumerate(parcels):
+                if bell.inherited:  # between workers ids can commit out of order, so any may have been in flight
+                    self._doubtful.add(chat)
                 if self.prepare and (changes := await self.prepare(chat, parcels[index:], chat in self._doubtful)):
                     await self._db.write(*changes)
                     bell.ring()

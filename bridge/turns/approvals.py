@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import re
 import time
 from collections.abc import Sequence
 
@@ -16,9 +15,11 @@ from bridge.delivery.packing import Layout
 from bridge.ids import new_id
 from bridge.storage import outbox, turns
 from bridge.storage.database import Database, Statement
+from bridge.storage.inbox import Request
 from bridge.storage.outbox import Kind, Parcel
 from bridge.turns.turn import Turn
 from channels.bubbles import escape
+from channels.markdown.compose import code_block
 from channels.messages import Button, Outgoing
 
 CODE_LENGTH = 6
@@ -44,6 +45,21 @@ class Approvals:
         turn.limit_time(limits.turn_seconds)
         await self._db.write(turn.checkpoint(state=turns.State.RUNNING))
         return all(approval.allowed is not None for approval in awaited)
+
+    async def explain_wait(self, turn: Turn, request: Request) -> None:
+        """A message that is sent after a question, and queued behind it, would otherwise meet silence."""
+        queued, approval = request.event, next(iter(_answerable(turn, self._settings)), None)
+        if (
+            approval
+            and not approval.explained
+            and request.kind == "message"
+            and request.received_at > approval.asked_at
+        ):
+            approval.explained = True
+            text = self._settings.wording.say("approval_first", queued.sender.locale, code=approval.code)
+            layout = Layout(f"{turn.id}w{approval.code}", reply_to=None if queued.private else queued.id)
+            await self._db.write(*self._courier.post(queued.chat, text, layout))
+            self._courier.wake(queued.chat)
 
     def _ask(self, turn: Turn, call: ToolCall) -> list[Statement]:
         asked, code = turn.asked, new_id()[:CODE_LENGTH]
@@ -88,8 +104,7 @@ def _shown(call: ToolCall) -> str:
     """All of the arguments, in a fence that they cannot close, with invisible characters spelt out."""
     text = json.dumps(json.loads(call["function"]["arguments"]), indent=1, ensure_ascii=False)
     text = "".join(c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}json\n{text}\n{fence}"
+    return code_block(text, "json").strip()
 
 
 def _verdict(name: str, allowed: bool) -> Command:
@@ -102,7 +117,8 @@ def _verdict(name: str, allowed: bool) -> Command:
         if len(found) != 1:
             return call.say("approval_which" if found else "approval_gone")
         turn, approval = found[0]
-        if turn.person != person and not call.admin:
+        # An admin's linked account shares their turns, and not their rights.
+        if not call.admin and (turn.person != person or turn.admin):
             return call.say("approval_not_yours")
         approval.allowed = allowed
         state = turns.State.ASKING if _answerable(turn, call.settings) else turns.State.RUNNING

@@ -12,7 +12,6 @@ from bridge.agent.run import Run
 from bridge.delivery.preview import Preview
 from bridge.storage import files
 from bridge.tools.toolbox import TurnTools
-from bridge.turns.approvals import Approvals
 from bridge.turns.services import Services
 from bridge.turns.turn import Turn
 from channels.bubbles import escape
@@ -32,7 +31,7 @@ class ChatRun(Run):
             services.models, turn.caller, "", turn.progress, tools, limits.tool_rounds, limits.tool_seconds
         )
         self._db, self._settings, self._turn, self._preview = services.db, services.settings, turn, preview
-        self._approvals = Approvals(services.db, services.settings, services.courier)
+        self._approvals = services.approvals
         self._images: set[str] = set()  # those in the latest request
         self._blind = False
         self._plain = False  # the history goes without its tool calls

@@ -118,7 +118,10 @@ class Conversation:
         for person in dict.fromkeys(request.person for request in self._waiting):
             while batch := self._next_batch(person, one_by_one=busy == "parallel"):
                 running = [turn for turn in self.live if turn.person == person]
-                if self._staff.draining.is_set() or (running and busy == "queue"):
+                if self._staff.draining.is_set():
+                    break
+                if running and busy == "queue":
+                    await self._services.approvals.explain_wait(running[0], batch[-1])
                     break
                 if batch[-1].event.may_continue and time.time() < batch[-1].received_at + GATHER_SECONDS:
                     gathering = True

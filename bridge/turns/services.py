@@ -11,6 +11,7 @@ from bridge.platforms import Platforms
 from bridge.rooms.relay import Relay
 from bridge.storage.database import Database, Statement
 from bridge.tools.toolbox import Toolbox
+from bridge.turns.approvals import Approvals
 from bridge.turns.turn import Turn
 from turnreply import Outcome
 
@@ -27,6 +28,7 @@ class Services:
     models: Models
     attachments: AttachmentReader
     toolbox: Toolbox
+    approvals: Approvals
     # Asked before a turn's work begins. A text ends the turn with that text and no model call.
     objections: list[Callable[[Turn], Awaitable[str | None]]] = field(default_factory=list)
     # Each gives statements to commit together with a turn's ending.

@@ -72,6 +72,11 @@ class Bucket(Ratelimit):
     async def __aexit__(self, *_: object) -> None:
         self.outgoing -= 1
 
+    def is_inactive(self) -> bool:
+        """The SDK keeps a bucket for five minutes, though one whose limit has reset knows nothing of use."""
+        now = self._loop.time()
+        return not self.outgoing and now > max(self._last_request + LONGEST_BUCKET_WAIT, self.expires or 0)
+
 
 class Api(HTTPClient):
     def __init__(self, token: str, url: str | None) -> None:

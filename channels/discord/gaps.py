@@ -18,6 +18,8 @@ from channels.messages import Chat, Incoming
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+CHATS_A_SECOND = 10  # replies need the rest of Discord's 50 requests a second
+
 
 async def insist(attempt: Callable[[], Awaitable[T]]) -> T:
     """Try until it works or is rejected. Discord never delivers an event again, so giving up would lose it."""
@@ -48,7 +50,7 @@ class Gaps:
         self._session_start = 0
         self._discovered: dict[Chat, str] = {}
         self.swept = False
-        self.catch_up = CatchUp(self, self._history)
+        self.catch_up = CatchUp(self, self._history, CHATS_A_SECOND)
 
     def reopen(self) -> None:
         self._horizon_known.clear()

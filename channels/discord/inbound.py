@@ -9,6 +9,7 @@ from typing import Any
 from channels.discord.api import Payload, time_of
 from channels.discord.attachments import attachments_of
 from channels.discord.directory import Directory, Place
+from channels.discord.markdown import as_markdown
 from channels.messages import Incoming, Quote, Sender
 
 WRITTEN_TYPES = (0, 19, 20, 23)  # plain, reply and two kinds of answer to a command; the rest are system notices
@@ -29,7 +30,7 @@ class Reader:
             id=message["id"],
             sender=_sender(message["author"], message.get("member"), is_webhook="webhook_id" in message),
             text=(text := self._text(message)),
-            markdown=text if place.server else None,
+            markdown=as_markdown(text) if place.server else None,
             sent_at=time_of(message["id"]),
             mentioned=any(map(self._is_own_mention, MARKUP.finditer(message["content"]))),
             quote=self._quote(message),

@@ -19,6 +19,7 @@ CAPACITY = 2000
 KEEP_FOUND, KEEP_FAILED = 3600, 60
 MOST_MENTIONS = 10
 LONGEST_QUOTE = 2000
+LONGEST_FORMATTED = 12_000  # a longer message is relayed as plain text; converting it could hold the loop
 
 
 @dataclass(slots=True)
@@ -55,7 +56,9 @@ class Directory:
             sender = replace(sender, name=person.text or sender.name, locale=person.locale)
         if event.kind != "button":
             text = readable(text, _names(found))
-        markdown = None if event.private else as_markdown(event.text, _names(found))
+        markdown = (
+            None if event.private or len(event.text) > LONGEST_FORMATTED else as_markdown(event.text, _names(found))
+        )
         quote = quote and await self._complete_quote(quote, found.get(event.chat.key), deadline)
         return replace(event, sender=sender, text=text, quote=quote, markdown=markdown)
 

@@ -111,7 +111,7 @@ def _sender(message: Json) -> Sender:
     if chat := message.get("sender_chat"):
         name = message.get("author_signature") or chat.get("title", "")
         return Sender(str(chat["id"]), name, is_bot=message.get("is_automatic_forward", False))
-    return _person(message["from"])
+    return _person(message["from"]) if "from" in message else Sender("")
 
 
 def _quote(message: Json, me: Json) -> Quote | None:

@@ -2,6 +2,7 @@
 
 import re
 
+from bridge.agent.tools import Tool
 from tests.fakes.model import calls
 from tests.waiting import until
 
@@ -144,3 +145,14 @@ async def test_erasing_a_linked_person_separates_the_chats_even_if_their_rows_ha
     await reply_to(telegram, "a secret")
     await reply_to(discord, "hello")
     assert model.heard() == [("user", "hello")]
+
+
+async def test_a_linked_account_cannot_approve_what_only_an_admin_may_do(bridge, sides, model):
+    telegram, discord, _ = sides
+    bridge.tools.append(Tool("wipe", "", {"type": "object"}, None, needs_approval=True, admins_only=True))
+    await bridge.start(telegram={"admins": [telegram.user_id(1)]})
+    await reply_to(discord, await code_from(telegram))
+    await bridge.settled(2)
+    model.will(calls("wipe"))
+    assert "May I run" in await reply_to(telegram, "wipe it")
+    assert "or an admin" in await reply_to(discord, "!allow")

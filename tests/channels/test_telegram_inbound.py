@@ -66,6 +66,11 @@ def test_a_chosen_excerpt_is_the_quote():
     assert read(text="?", external_reply={}, quote={"text": "afar"}).quote == Quote("", text="afar")
 
 
+def test_a_quoted_message_may_have_no_author():
+    replied = {key: value for key, value in message(message_id=2, text="old").items() if key != "from"}
+    assert read(text="?", reply_to_message=replied).quote == Quote("2", "", "old")
+
+
 def test_posting_as_a_chat_is_a_person_but_an_automatic_forward_is_not():
     placeholder = {"from": {"id": 1087968824, "is_bot": True, "first_name": "Group"}}
     assert read(text="a").sender == Sender("1", "Ada King", "ru")

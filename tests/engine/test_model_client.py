@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridge.agent.endpoint import Endpoint
 from bridge.agent.response import Response
 from bridge.agent.slots import FairSlots
 from tests.engine.helpers import NO_RETRIES, Person, is_notice, tool
@@ -202,6 +203,22 @@ async def test_each_time_limit_ends_a_stream_that_only_keeps_alive(bot, ada, mod
     assert text == ["Hello"] * len(start)
     assert is_notice(notice, "timed_out")
     await until(lambda: not model.in_flight)
+
+
+@discord
+async def test_a_model_that_sent_nothing_gets_one_shorter_wait(bot, ada, model, monkeypatch):
+    waits, stream = [], Endpoint.stream
+
+    def watched(endpoint, http, body, limits, into):
+        waits.append(limits.first_token_seconds)
+        return stream(endpoint, http, body, limits, into)
+
+    monkeypatch.setattr(Endpoint, "stream", watched)
+    await bot.start(limits={"first_token_seconds": 1.5, "retry_seconds": 1})
+    model.respond = lambda body: says(asyncio.Event())
+    (notice,) = await ada.ask("go")
+    assert is_notice(notice, "timed_out")
+    assert waits == [1.5, 1]
 
 
 @discord

@@ -229,3 +229,17 @@ async def test_in_the_terminal_an_answer_is_a_line_and_may_come_in_a_later_run(t
     code, output = await bot.cli("chat", stdin=re.findall(r"Allow: (.*\n)", output)[-1].encode())
     assert code == 0 and "Finished c." in output, output
     assert sample.lines("written") == ["a", "c"]
+
+
+@only("discord")
+async def test_messages_that_queue_behind_a_question_are_told_why_once(bot, platform, model, paid):
+    await bot.start()
+    model.will(calls("pay"), "Paid.")
+    chat, post = await question(platform)
+    for text in ("yes", "go on"):
+        await platform.say(chat, text)
+    await until(lambda: told(platform, chat, "once you have answered"))
+    await answer(platform, chat, post, "Allow", how="text")
+    await bot.settled(4)
+    assert told(platform, chat, "once you have answered") == 1
+    assert platform.texts(chat)[-2:] == ["Paid.", "Re: go on"]

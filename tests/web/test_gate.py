@@ -90,7 +90,7 @@ async def test_a_port_that_is_taken_does_not_stop_the_bot(bot, platform, caplog)
 
 @pytest.mark.parametrize(("key", "value"), [("token", "hunter2"), ("allowed_hosts", ["https://hunter2.example.com/"])])
 def test_unusable_settings_are_named_and_not_quoted(bot, key, value):
-    bot.configure(web={key: value})
-    with pytest.raises(AdminError, match=f"web.{key}: expected") as raised:
+    bot.configure(web={"host": "0.0.0.0", key: value})
+    with pytest.raises(AdminError, match=f"web(.|: ){key}(: expected| needs)") as raised:
         load_config(bot.config_file)
     assert "hunter2" not in str(raised.value)

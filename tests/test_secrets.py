@@ -1,0 +1,22 @@
+import pytest
+
+from bridge import secrets
+from bridge.config.loading import load_config
+from bridge.errors import AdminError
+
+
+def test_keys_are_struck_out_of_chats_and_placeholder_words_are_not(monkeypatch):
+    monkeypatch.setattr(secrets, "_known", ())
+    secrets.remember(["ollama", "sk-1234", "a-long-key-without-a-prefix"])
+    text = "ollama takes sk-1234 or a-long-key-without-a-prefix"
+    assert secrets.storable(text) == "ollama takes [hidden] or [hidden]"
+    assert secrets.redact(text) == "[hidden] takes [hidden] or [hidden]"
+
+
+@pytest.mark.parametrize("exposure", ['host = "0.0.0.0"', 'allowed_hosts = ["bot.example.com"]'])
+def test_a_short_web_token_will_do_on_loopback_alone(tmp_path, exposure):
+    (path := tmp_path / "config.toml").write_text('[web]\ntoken = "short-one"\n')
+    assert load_config(path).web.token.get_secret_value() == "short-one"
+    path.write_text(f"{path.read_text()}{exposure}")
+    with pytest.raises(AdminError, match="web: token needs at least 16 characters"):
+        load_config(path)
