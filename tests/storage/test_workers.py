@@ -17,6 +17,7 @@ from bridge.storage.team import Claim
 from tests.fakes.fixtures import only
 from tests.fakes.model import calls, last_user_text, says
 from tests.postgres import running_server
+from tests.tools.mcp_sample import sample  # noqa: F401
 from tests.waiting import until
 
 
@@ -104,6 +105,55 @@ async def test_commands_and_reminders_reach_whichever_worker_has_the_turn(bot, p
         await until(lambda: bot.rows("SELECT count(*) FROM turns WHERE ending = 'answered'") == [(2,)])
         await bot.settled(2 * len(people) + 1)
         assert sum("stretch" in text for text in platform.texts(platform.dm())) == 1
+
+
+@only("discord")
+async def test_approvals_and_budgets_hold_when_their_workers_die(bot, platform, model, postgres, sample):  # noqa: F811
+    people = range(1, 7)
+    bot.configure(mcp={"s": sample.table()}, limits={"tokens_per_day": 200})
+    model.respond = lambda body: (
+        says("Written.")
+        if any(message["role"] == "tool" for message in body["messages"])
+        else calls("s__write", {"text": last_user_text(body)})
+    )
+    async with crew_of(bot, postgres.new_database(), 3) as crew:
+        for person in people:
+            await platform.say(platform.dm(person), f"for {person}")
+        await until(
+            lambda: bot.rows("SELECT count(*) FROM outbox WHERE state = 'sent' AND kind = 'send'") == [(6,)], 90
+        )
+        for worker in crew.workers[:2]:
+            await crew.end(worker)
+        await crew.add()
+        for person in people:
+            await platform.say(platform.dm(person), "!allow")
+        await bot.settled(12)
+        assert sorted(sample.lines("written")) == [f"for {person}" for person in people]
+
+        calls_so_far = len(model.requests)
+        await platform.say(platform.group(), "and here?", mention=True)
+        await bot.settled(13)
+        assert (len(model.requests), "200" in platform.texts(platform.group())[0]) == (calls_so_far, True)
+
+
+@only("slack")
+async def test_a_room_keeps_its_order_across_workers_and_a_kill(bot, platform, postgres):
+    groups = [platform.group(number) for number in (1, 2, 3)]
+    bot.configure(rooms={"all": {"chats": [group.key for group in groups]}})
+    async with crew_of(bot, postgres.new_database(), 3) as crew:
+        for number in range(150):
+            await platform.say(groups[number % 3], f"said-{number}.")
+            await asyncio.sleep(0.005)
+            if number == 50:
+                await bot.settled(51)
+            if number in (70, 110):
+                await crew.end(crew.workers[0])
+        await bot.settled(150)
+    for index, group in enumerate(groups):
+        heard = [int(number) for number in re.findall(r"said-(\d+)", " ".join(platform.texts(group)))]
+        assert sorted(heard, key=lambda number: number % 3) == [
+            n for o in range(3) if o != index for n in range(o, 150, 3)
+        ]
 
 
 @only("discord")
