@@ -1,6 +1,9 @@
 """People on the loopback Slack have a Spanish locale."""
 
 import re
+import socket
+
+import aiohttp
 
 from bridge.agent.tools import Tool
 from tests.fakes.model import calls
@@ -156,3 +159,23 @@ async def test_a_linked_account_cannot_approve_what_only_an_admin_may_do(bridge,
     model.will(calls("wipe"))
     assert "May I run" in await reply_to(telegram, "wipe it")
     assert "or an admin" in await reply_to(discord, "!allow")
+
+
+async def test_the_web_chat_can_be_linked(bridge, sides, model):
+    telegram, token = sides[0], "a-web-token-for-this-test"
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    await bridge.start(web={"enabled": True, "port": port, "token": token})
+    await until(bridge.app.platforms["web"].ready.is_set)
+    await reply_to(telegram, "I keep bees")
+    code = await code_from(telegram)
+    async with aiohttp.ClientSession(f"http://127.0.0.1:{port}", headers={"Authorization": f"Bearer {token}"}) as http:
+
+        async def post(text):
+            async with http.post("/api/chats/main/messages", json={"text": text}) as response:
+                return (await response.json())["reply"]
+
+        assert "Linked" in await post(code)
+        assert await post("what do I keep?") == "<p>Re: what do I keep?</p>"
+    assert model.heard()[0] == ("user", "I keep bees")

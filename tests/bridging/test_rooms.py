@@ -244,3 +244,12 @@ async def test_one_process_bridges_three_platforms_through_an_outage_and_a_kill(
 
     await reply_to(slack, "What is my cat called?")
     assert model.heard()[0] == ("user", "My cat is called Miso")
+
+
+async def test_a_picture_reaches_telegram_as_a_photo(bridge, sides):
+    telegram, discord, _ = sides
+    await bridge.start()
+    await discord.say(discord.group(), "", files=[File("cat.png", "image/png", b"\x89PNG picture", "image")])
+    await bridge.settled(1)
+    (post,) = telegram.posts[telegram.group()]
+    assert (post.file, len(telegram.requests("sendPhoto"))) == (("cat.png", b"\x89PNG picture"), 1)

@@ -143,3 +143,10 @@ def test_previews_leave_room_for_the_edit_that_finishes_each_reply(clock, limits
     assert max(waits) < 0.001
     assert len(edits) > 50
     assert within(edits, *([Rate(50, 60)] if limits is SLACK else limits.overall_rates))
+
+
+@everywhere
+def test_workers_together_keep_the_overall_limit(clock, limits):
+    pacers = [Pacer(limits, lambda: True, lambda: 3) for _ in range(3)]
+    chats = clock.run(*(send(pacers[number % 3], clock, Chat("any", str(number)), 3) for number in range(300)))
+    assert within([time for chat in chats for time in chat], *limits.overall_rates)
