@@ -4,11 +4,12 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from typing import Protocol
 from weakref import WeakValueDictionary
 
 from channels.backoff import Backoff
+from channels.contract import Bookmark
 from channels.errors import Rejected, SendError
 from channels.messages import Chat, Incoming
 
@@ -28,7 +29,10 @@ class Inbox(Protocol):
 
     async def accept(self, event: Incoming) -> None: ...
 
-    async def cursors(self, active_since: float) -> Iterable[Chat]: ...
+    async def bookmarks(self, active_since: float, after: Bookmark | None) -> Sequence[Bookmark]: ...
+
+    async def discover(self) -> Iterable[Chat]:
+        """Chats that the platform says may have a gap. It is asked once, after the first page of bookmarks."""
 
     async def cursor(self, chat: Chat) -> str | None: ...
 
@@ -39,7 +43,7 @@ class CatchUp:
     def __init__(self, host: Inbox, history: History, chats_a_second: float = math.inf) -> None:
         self._host = host
         self._history = history
-        self._pause = SWEEP_WORKERS / chats_a_second
+        self._pause = 1 / chats_a_second
         self._current: set[Chat] = set()
         self._locks: WeakValueDictionary[Chat, asyncio.Lock] = WeakValueDictionary()
         self._sweep: asyncio.Task[None] | None = None
@@ -48,7 +52,7 @@ class CatchUp:
         """Call it on each connection that may have missed events, before any of its events is passed on."""
         self.close()
         self._current = set()
-        self._sweep = asyncio.create_task(self._sweep_known_chats())
+        self._sweep = asyncio.create_task(self._sweep_chats())
 
     async def accept(self, event: Incoming) -> None:
         async with self._locks.setdefault(event.chat, asyncio.Lock()):
@@ -59,17 +63,37 @@ class CatchUp:
         if self._sweep:
             self._sweep.cancel()
 
-    async def _sweep_known_chats(self) -> None:
-        chats = enumerate(await self._host.cursors(time.time() - SWEEP_WINDOW))
+    async def _sweep_chats(self) -> None:
+        room, begun = asyncio.Semaphore(SWEEP_WORKERS), 0
 
-        async def work() -> None:
-            for number, chat in chats:
-                if number >= SWEEP_BURST:  # outside the lock, so that a chat in which someone writes does not wait
-                    await asyncio.sleep(self._pause)
+        async def visit(chat: Chat) -> None:
+            try:
                 async with self._locks.setdefault(chat, asyncio.Lock()):
                     await self._fill(chat)
+            except Exception:
+                log.exception("Catching up on %s failed, and waits until someone writes there", chat.key)
+            finally:
+                room.release()
 
-        await asyncio.gather(*(work() for _ in range(SWEEP_WORKERS)))
+        async with asyncio.TaskGroup() as visits:
+            async for chat in self._chats():
+                if chat not in self._current:
+                    if (begun := begun + 1) > SWEEP_BURST:
+                        await asyncio.sleep(self._pause)
+                    await room.acquire()
+                    visits.create_task(visit(chat))
+
+    async def _chats(self) -> AsyncIterator[Chat]:
+        """A page at a time, so that neither the start nor memory grows with the number of chats."""
+        since = time.time() - SWEEP_WINDOW
+        page = await self._host.bookmarks(since, None)
+        for bookmark in page:
+            yield bookmark.chat
+        for chat in await self._host.discover():
+            yield chat
+        while page and (page := await self._host.bookmarks(since, page[-1])):
+            for bookmark in page:
+                yield bookmark.chat
 
     async def _fill(self, chat: Chat) -> None:
         backoff = Backoff()

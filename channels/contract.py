@@ -1,9 +1,9 @@
 """What the engine asks of a platform, and what it offers in return."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from channels.bubbles import Renderer
 from channels.errors import Rejected
@@ -39,6 +39,14 @@ class CommandInfo:
     takes_arguments: bool = False
 
 
+class Bookmark(NamedTuple):
+    """Where the bot has read to in a chat."""
+
+    chat: Chat
+    cursor: str
+    active_at: float  # when its latest event was stored
+
+
 class Host(Protocol):
     """The engine, as one adapter sees it."""
 
@@ -56,8 +64,11 @@ class Host(Protocol):
         A chat's events are handled in the order in which these calls begin.
         """
 
-    async def cursors(self, active_since: float) -> Mapping[Chat, str]:
-        """The stored cursor of each chat that has had an event since then, most recent first."""
+    async def bookmarks(self, active_since: float, after: Bookmark | None = None) -> Sequence[Bookmark]:
+        """A page of the chats that have had an event since then, most recent first. Past the last, it is empty."""
+
+    async def earliest_cursor(self) -> str | None:
+        """That of the chat which has been quiet for longest."""
 
     async def cursor(self, chat: Chat) -> str | None: ...
 

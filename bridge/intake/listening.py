@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from bridge.delivery.courier import Courier
 from bridge.intake.reception import Reception
@@ -11,7 +11,7 @@ from bridge.secrets import redact
 from bridge.storage import chats
 from bridge.storage.database import Database
 from channels.backoff import Backoff
-from channels.contract import CommandInfo
+from channels.contract import Bookmark, CommandInfo
 from channels.errors import Misconfigured
 from channels.messages import Chat, Incoming
 
@@ -60,8 +60,11 @@ class Listener:
     async def accept(self, event: Incoming) -> None:
         await self._reception.accept(event, self._platform.bot_id)
 
-    async def cursors(self, active_since: float) -> Mapping[Chat, str]:
-        return await chats.cursors(self._db, self._name, active_since)
+    async def bookmarks(self, active_since: float, after: Bookmark | None = None) -> Sequence[Bookmark]:
+        return await chats.bookmarks(self._db, self._name, active_since, after)
+
+    async def earliest_cursor(self) -> str | None:
+        return await chats.earliest_cursor(self._db, self._name)
 
     async def cursor(self, chat: Chat) -> str | None:
         record = await chats.load(self._db, chat)

@@ -1,10 +1,14 @@
 """What is known about each chat."""
 
+import math
 import time
 from dataclasses import dataclass
 
 from bridge.storage.database import Database, Row, Statement, insert, update
+from channels.contract import Bookmark
 from channels.messages import Chat
+
+BOOKMARKS_A_PAGE = 100
 
 
 @dataclass(slots=True)
@@ -89,14 +93,19 @@ def choose(chat: Chat, **choices: str | None) -> Statement:
     return update("chats", "chat", chat.key, **choices)
 
 
-async def cursors(db: Database, platform: str, active_since: float) -> dict[Chat, str]:
+async def bookmarks(db: Database, platform: str, active_since: float, after: Bookmark | None) -> list[Bookmark]:
+    until, key = (after.active_at, after.chat.key) if after else (math.inf, "")
     rows = await db.read(
-        "SELECT chat, cursor FROM chats WHERE platform = ? AND cursor IS NOT NULL AND active_at >= ?"
-        " ORDER BY active_at DESC",
-        platform,
-        active_since,
+        "SELECT chat, cursor, active_at FROM chats WHERE platform = ? AND cursor IS NOT NULL"
+        " AND active_at BETWEEN ? AND ? AND (active_at < ? OR chat > ?) ORDER BY active_at DESC, chat LIMIT ?",
+        *(platform, active_since, until, until, key, BOOKMARKS_A_PAGE),
     )
-    return {Chat.from_key(row["chat"]): row["cursor"] for row in rows}
+    return [Bookmark(Chat.from_key(row["chat"]), row["cursor"], row["active_at"]) for row in rows]
+
+
+async def earliest_cursor(db: Database, platform: str) -> str | None:
+    sql = "SELECT cursor FROM chats WHERE platform = ? AND cursor IS NOT NULL ORDER BY active_at LIMIT 1"
+    return next((row["cursor"] for row in await db.read(sql, platform)), None)
 
 
 def move(old: Chat, new: Chat) -> list[Statement]:

@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import TypeVar, cast
 
 from channels.backoff import Backoff
 from channels.catchup import CatchUp
-from channels.contract import Host
+from channels.contract import Bookmark, Host
 from channels.discord.api import Api, Payload, snowflake_at
 from channels.discord.directory import Directory, channel_of
 from channels.discord.inbound import Reader
@@ -37,7 +38,7 @@ async def insist(attempt: Callable[[], Awaitable[T]]) -> T:
 class Gaps:
     """Stands in for the host before `CatchUp`, to add the chats that have no cursor yet.
 
-    Their gap begins at the horizon: the newest message that was stored from any chat.
+    Their gap begins at the horizon: the newest message that was stored from the most recently active chats.
     """
 
     def __init__(self, api: Api, host: Host, directory: Directory) -> None:
@@ -48,7 +49,6 @@ class Gaps:
         self._horizon: str | None = None
         self._horizon_known = asyncio.Event()
         self._session_start = 0
-        self._discovered: dict[Chat, str] = {}
         self.swept = False
         self.catch_up = CatchUp(self, self._history, CHATS_A_SECOND)
 
@@ -61,25 +61,28 @@ class Gaps:
     async def accept(self, event: Incoming) -> None:
         await insist(lambda: self._host.accept(event))
 
-    async def cursors(self, active_since: float) -> Mapping[Chat, str]:
-        known = await insist(lambda: self._host.cursors(active_since))
-        self._horizon = horizon = max(known.values(), key=int, default=None)
-        self._horizon_known.set()
-        await self._directory.await_servers()
-        self.swept = True
-        self._discovered = {
-            chat: horizon
-            for chat, newest in self._directory.newest.items()
-            if horizon and newest > int(horizon) and chat not in known
-        }
-        return {**known, **self._discovered}
+    async def bookmarks(self, active_since: float, after: Bookmark | None) -> Sequence[Bookmark]:
+        page = await insist(lambda: self._host.bookmarks(active_since, after))
+        if not after:
+            self._horizon = max((bookmark.cursor for bookmark in page), key=int, default=None)
+            self._horizon_known.set()
+            await self._directory.await_servers()
+            self.swept = True
+        return page
+
+    async def discover(self) -> list[Chat]:
+        horizon, newest = int(self._horizon) if self._horizon else math.inf, self._directory.newest
+        return [chat for chat in newest if newest[chat] > horizon]
 
     async def cursor(self, chat: Chat) -> str | None:
         await self._horizon_known.wait()  # no event may move the horizon before it has been read
-        if stored := await insist(lambda: self._host.cursor(chat)):
+        if stored := await self._stored(chat):
             return stored
         has_past = int(channel_of(chat)) < self._session_start
         return self._horizon if has_past else None
+
+    async def _stored(self, chat: Chat) -> str | None:
+        return await insist(lambda: self._host.cursor(chat))
 
     async def _history(self, chat: Chat, cursor: str) -> AsyncIterator[Incoming]:
         newest = self._directory.newest.get(chat)
@@ -91,7 +94,8 @@ class Gaps:
                 if self._reader.is_from_others(message):
                     yield await self._as_if_live(message, members)
         except Rejected:
-            if chat not in self._discovered:  # a server also lists the channels that are closed to the bot
+            # A server also lists the channels that are closed to the bot.
+            if newest is None or await self._stored(chat):
                 raise
 
     async def _as_if_live(self, message: Payload, members: dict[str, Payload | None]) -> Incoming:

@@ -4,12 +4,11 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-from channels.catchup import SWEEP_WINDOW
 from channels.contract import Host
-from channels.errors import RetryLater, SendError
+from channels.errors import RetryLater
 from channels.messages import Chat, Incoming
 from channels.slack.api import Api, Json, Refused, next_cursor
 from channels.slack.directory import Directory
@@ -20,50 +19,6 @@ log = logging.getLogger(__name__)
 PAGE = 100
 # Slack allows each method about 50 calls a minute. The sweep leaves some to chats in which someone is waiting.
 SWEEP_BURST, SWEEP_INTERVAL = 30, 1.5
-NEW_CHATS_SWEPT = 20
-NEW_CHATS_REACH = 24 * 3600
-LISTING_PATIENCE = 5
-
-
-class Cursors:
-    """The `Inbox` for `CatchUp`, with a starting point for chats that have no stored cursor."""
-
-    def __init__(self, host: Host, api: Api) -> None:
-        self._host = host
-        self._api = api
-        self._start: str | None = None
-        self._connected_at = 0.0
-        self._unheard: list[Chat] = []
-
-    async def accept(self, event: Incoming) -> None:
-        await self._host.accept(event)
-
-    async def reconnected(self) -> None:
-        self._connected_at = time.time()
-        known = await self._host.cursors(self._connected_at - SWEEP_WINDOW)
-        if not known:
-            return
-        # Any stored cursor is later than the bot's first run.
-        self._start = f"{max(min(map(float, known.values())), self._connected_at - NEW_CHATS_REACH):.6f}"
-        try:
-            async with asyncio.timeout(LISTING_PATIENCE):
-                self._unheard = [chat for chat in await self._memberships() if chat not in known]
-        except (SendError, TimeoutError) as error:
-            log.warning("Cannot list the Slack chats that began while the bot was away: %r", error)
-
-    async def cursors(self, active_since: float) -> Mapping[Chat, str | None]:
-        return {**await self._host.cursors(active_since), **dict.fromkeys(self._unheard[:NEW_CHATS_SWEPT], self._start)}
-
-    async def cursor(self, chat: Chat) -> str | None:
-        may_have_gap = float(chat.thread) < self._connected_at if chat.thread else chat in self._unheard
-        return await self._host.cursor(chat) or (self._start if may_have_gap else None)
-
-    async def _memberships(self) -> list[Chat]:
-        """Newest first."""
-        types = "im,mpim,private_channel,public_channel"
-        pages = self._api.pages("users.conversations", types=types, exclude_archived=1, limit=999)
-        created = {place["id"]: place.get("created", 0) async for page in pages for place in page["channels"]}
-        return [Chat("slack", channel) for channel in sorted(created, key=created.__getitem__, reverse=True)]
 
 
 class History:

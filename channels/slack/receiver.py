@@ -14,8 +14,9 @@ from channels.contract import Host
 from channels.errors import SendError
 from channels.messages import Chat, Incoming
 from channels.slack.api import Api, Json, Refused
+from channels.slack.cursors import Cursors
 from channels.slack.directory import PATIENCE, Directory
-from channels.slack.history import Cursors, History
+from channels.slack.history import History
 from channels.slack.inbound import Inbound
 
 NOT_A_MEMBER = "I cannot write here. Invite me to this channel, or send me a direct message."
@@ -42,6 +43,7 @@ class Receiver:
         self._app = self._build_app()
 
     async def reconnected(self) -> None:
+        self._catch_up.close()
         await self._cursors.reconnected()
         self._catch_up.reconnected()
 
@@ -58,6 +60,7 @@ class Receiver:
 
     def close(self) -> None:
         self._catch_up.close()
+        self._cursors.close()
         self._directory.close()
 
     def _build_app(self) -> AsyncApp:

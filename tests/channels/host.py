@@ -6,7 +6,8 @@ import time
 import traceback
 import uuid
 
-from channels.contract import CommandInfo
+from bridge.storage.chats import BOOKMARKS_A_PAGE
+from channels.contract import Bookmark, CommandInfo
 from channels.messages import Bubble, Outgoing
 from tests.waiting import until
 
@@ -42,8 +43,12 @@ class RecordingHost:
             if event.cursor:
                 self.stored_cursors[event.chat] = event.cursor
 
-    async def cursors(self, active_since):
-        return dict(reversed(self.stored_cursors.items()))
+    async def bookmarks(self, active_since, after=None):
+        every = [Bookmark(*stored, number) for number, stored in enumerate(self.stored_cursors.items())]
+        return every[: after.active_at if after else None][::-1][:BOOKMARKS_A_PAGE]
+
+    async def earliest_cursor(self):
+        return next(iter(self.stored_cursors.values()), None)
 
     async def cursor(self, chat):
         return self.stored_cursors.get(chat)

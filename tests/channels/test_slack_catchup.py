@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from channels.slack import history
+from channels.slack import cursors, history
 from tests.channels.host import listening, outgoing
 from tests.fakes.fixtures import only
 from tests.fakes.slack_rules import rate_limited
@@ -82,7 +82,7 @@ async def test_chats_that_began_while_away_are_found(platform, host):
 
 @pytest.mark.parametrize("in_thread", [False, True])
 async def test_a_chat_that_no_sweep_reaches_is_fetched_when_someone_writes(platform, host, monkeypatch, in_thread):
-    monkeypatch.setattr(history, "NEW_CHATS_SWEPT", 0)
+    monkeypatch.setattr(cursors, "NEW_CHATS_SWEPT", 0)
     chat = await platform.thread(platform.group()) if in_thread else platform.dm(2)
     await platform.say(chat, "before the first run")
     await run_once(platform, host, platform.dm())
@@ -129,10 +129,23 @@ async def test_unreadable_history_does_not_block_new_messages(platform, host, ca
     assert "add the scope im:history" in caplog.text
 
 
-async def test_a_hanging_list_of_chats_does_not_block_new_messages(platform, host, monkeypatch):
+async def test_a_hanging_list_of_chats_does_not_block_new_messages(platform, host):
     await run_once(platform, host, platform.dm())
-    monkeypatch.setattr(history, "LISTING_PATIENCE", 0.05)
     platform.overrides["users.conversations"] = asyncio.Event().wait
     async with listening(platform, host):
         await platform.say(platform.dm(), "after")
         assert (await host.event(text="after")).chat == platform.dm()
+
+
+@pytest.mark.parametrize("listing", ["hangs", "is rate limited"])
+async def test_without_the_list_of_chats_a_first_message_from_the_downtime_is_still_found(platform, host, listing):
+    async def refuse():
+        return await asyncio.Event().wait() if listing == "hangs" else rate_limited(60)
+
+    await run_once(platform, host, platform.dm())
+    await platform.say(platform.dm(2), "away")
+    platform.overrides["users.conversations"] = refuse
+    async with listening(platform, host):
+        await platform.say(platform.dm(2), "after")
+        await host.event(text="after")
+    assert heard(host, platform.dm(2)) == ["away", "after"]

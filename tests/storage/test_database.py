@@ -10,10 +10,11 @@ from pydantic import SecretStr
 
 from bridge.config.schema import Storage
 from bridge.errors import AdminError
-from bridge.storage import personal
-from bridge.storage.database import EngineRunning, Statement, insert
+from bridge.storage import chats, personal
+from bridge.storage.database import EngineRunning, Statement, insert, update
 from bridge.storage.opening import open_database
 from bridge.storage.snapshots import DatabaseSnapshots, Snapshot
+from channels.messages import Chat
 from tests.fakes.fixtures import only
 from tests.waiting import until
 
@@ -115,3 +116,17 @@ async def test_while_the_disk_is_full_nothing_is_confirmed_and_work_then_goes_on
     await bot.app.db._writer.execute("PRAGMA max_page_count = 100000")
     await bot.settled(1)
     assert platform.texts(platform.dm()) == ["Re: bye"]
+
+
+async def test_pages_of_bookmarks_hold_each_recent_chat_once_even_where_times_tie(db):
+    times = {Chat("slack", f"C{number:03}"): number // 120 for number in range(480)}
+    for chat, at in (*times.items(), (Chat("discord", "1"), 2)):
+        db.write(chats.touch(chats.ChatRecord(chat, chat.key, cursor=str(at))))
+        written = db.write(update("chats", "chat", chat.key, active_at=at))
+    await written
+    listed = []
+    while page := await chats.bookmarks(db, "slack", 1, listed[-1] if listed else None):
+        assert len(page) <= chats.BOOKMARKS_A_PAGE
+        listed += page
+    assert [each.chat for each in listed] == sorted(list(times)[120:], key=times.get, reverse=True)
+    assert await chats.earliest_cursor(db, "slack") == "0"
