@@ -5,9 +5,10 @@ import traceback
 
 import pytest
 
-from bench import growth, holds, interfaces, team, tools
+from bench import admin, growth, holds, interfaces, queues, team, tools
 
-SCENARIOS = {scenario.__name__: scenario for part in (growth, holds, interfaces, tools, team) for scenario in part.ALL}
+PARTS = (growth, holds, queues, interfaces, admin, tools, team)
+SCENARIOS = {scenario.__name__: scenario for part in PARTS for scenario in part.ALL}
 
 
 def main():

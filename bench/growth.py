@@ -5,9 +5,10 @@ import json
 import statistics
 
 from bench.figures import milliseconds, show
-from bench.history import FIRST_PERSON, LARGE, give_history
+from bench.history import FIRST_PERSON, LARGE, in_use
 from bench.holds import TARGET, longest_hold
 from bench.stage import PLATFORMS, staged
+from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import calls
 from tests.waiting import until
 
@@ -53,49 +54,51 @@ async def idle():
         await stage.launch()
         await stage.ask()
         await stage.quiet()
-        before = stage.cpu
-        await asyncio.sleep(30)
-        show("share of a core", (stage.cpu - before) / 30 * 100, "%", 0.5)
+        show("share of a core", await stage.share_of_core(30), "%", 0.5)
         show("memory", stage.megabytes(), "MB")
 
 
 async def large():
     """100,000 stored chats and a million transcript rows, beside an empty database."""
-    async with staged() as fresh, staged() as used:
-        await give_history(used, LARGE)
+    for platform, database in (*((each, "SQLite") for each in PLATFORMS), (FakeDiscord, "PostgreSQL")):
+        async with in_use(0, platform, database) as fresh, in_use(LARGE, platform, database) as used:
+            await _compare(f"{platform.name}, {database}", fresh, used)
 
-        async def start(stage, person):
-            await stage.launch()
-            await stage.ask(person)
 
-        starts = {fresh: [], used: []}
-        for person in range(1, 6):
-            for stage, times in starts.items():
-                await stage.stop()
-                stage.platform.rest.calls.clear()
-                times.append(await milliseconds(start(stage, person)))
-        show("from the start to the first answer", min(starts[used]), "ms")
-        show("the same, to an empty database", min(starts[used]) / min(starts[fresh]), "times", 1.1)
-        await used.quiet()
-        reads = sum(method == "GET" and path.endswith("/messages") for method, path in used.platform.rest.calls)
-        show("catch-up after the start: chats asked for what was missed", reads, "chats")
-        show("catch-up after the start: CPU", used.cpu - fresh.cpu, "s")
-        show("catch-up after the start: memory added", used.megabytes() - fresh.megabytes(), "MB")
-        ratios = []
-        for first in range(100, 1000, 100):
-            people = range(first, first + 50)
-            ratios.append(await used.converse(people, 4) / await fresh.converse(people, 4))
-        show("CPU a turn, to an empty database", statistics.median(ratios), "times", 1.3)
-        await used.stop()
-        await used.launch("holds", used.folder / "holds")
+async def _compare(name, fresh, used):
+    async def start(stage, person):
+        await stage.launch()
+        await stage.ask(person)
 
-        async def reconnect(stage):
-            await stage.platform.disconnect()
-            await until(stage.platform.listening.is_set, 60)
-            await stage.ask()
-            await asyncio.sleep(1)
+    starts = {fresh: [], used: []}
+    for person in range(1, 10):
+        for stage, times in starts.items():
+            times.append(await milliseconds(start(stage, person)))
+            await stage.stop()
+    took, empty = (statistics.median(starts[stage]) for stage in (used, fresh))
+    show(f"{name}: from the start to the first answer", took, "ms")
+    show(f"{name}: the same, to an empty database", took / empty, "times", 1.1)
+    for stage in starts:
+        await start(stage, 10)
+    await asyncio.sleep(3)
+    show(f"{name}: memory added, as it catches up", used.megabytes() - fresh.megabytes(), "MB")
+    ratios = []
+    for first in range(100, 1000, 100):
+        people = range(first, first + 50)
+        ratios.append(await used.converse(people, 4) / await fresh.converse(people, 4))
+    show(f"{name}: CPU a turn, to an empty database", statistics.median(ratios), "times", 1.3)
+    ratios = [await milliseconds(used.ask(person)) / await milliseconds(fresh.ask(person)) for person in range(11, 99)]
+    show(f"{name}: time of a turn, to an empty database", statistics.median(ratios), "times", 1.3)
+    await used.stop()
+    await used.launch("holds", used.folder / "holds")
+    show(f"{name}: longest hold as catch-up begins", await longest_hold(used, _reconnect), "ms", TARGET)
 
-        show("longest hold of the event loop as catch-up begins", await longest_hold(used, reconnect), "ms", TARGET)
+
+async def _reconnect(stage):
+    await stage.platform.disconnect()
+    await until(stage.platform.listening.is_set, 60)
+    await stage.ask()
+    await asyncio.sleep(1)
 
 
 async def old():
@@ -113,8 +116,7 @@ async def old():
 
 async def plans():
     """The plan of each statement of a turn, a group message and the periodic jobs, on the large database."""
-    async with staged(limited=True) as stage:
-        await give_history(stage, LARGE)
+    async with in_use(LARGE, limited=True) as stage:
         await stage.launch("plans", file := stage.folder / "plans")
         fake, group = stage.platform, stage.platform.group()
         await stage.ask()

@@ -26,15 +26,19 @@ async def watched(*platforms, **tables):
         yield stage
 
 
-async def longest_hold(stage, act, *arguments):
+async def longest_hold(stage, act, *arguments, runs=3):
     """The machine's other work can only add to a hold, so a long one is measured three times and the least is kept."""
-    file, runs = stage.folder / "holds", []
-    while len(runs) < 3 and min(runs, default=TARGET) > TARGET / 2:
+    file, holds = stage.folder / "holds", []
+    while len(holds) < runs and min(holds, default=TARGET) > TARGET / 2:
         file.write_text("")
         await act(stage, *arguments)
         await asyncio.sleep(0.02)
-        runs.append(max(map(float, file.read_text().split())))
-    return min(runs)
+        holds.append(longest_in(file))
+    return min(holds)
+
+
+def longest_in(file):
+    return max(map(float, file.read_text().split()))
 
 
 async def _reply(stage, text):

@@ -1,18 +1,16 @@
-"""The web server and the command line, on a small and a large database."""
+"""The web server and the chat commands, on a small and a large database."""
 
 import asyncio
 import contextlib
 import statistics
-import timeit
 
 from bench.figures import median_ms, milliseconds, show
-from bench.history import FIRST_PERSON, LARGE, SMALL, give_history
+from bench.history import FIRST_PERSON, SIZES, in_use
 from bench.holds import TARGET, longest_hold, watched
-from bench.stage import LAST_WORD, QUESTION, staged
+from bench.stage import LAST_WORD, PLATFORMS, QUESTION, staged
 from bench.texts import MARKUP, repeated
-from bridge.config.loading import load_config
+from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import says
-from tests.postgres import running_server
 
 MESSAGES = "/api/chats/main/messages"
 
@@ -67,9 +65,8 @@ async def api():
 
 async def dashboard():
     """The first request for each part, and the median of the next five."""
-    for chats in (SMALL, LARGE):
-        async with staged() as stage:
-            await give_history(stage, chats)
+    for chats, database in SIZES:
+        async with in_use(chats, database=database) as stage:
             await stage.launch()
             await stage.quiet()
             ((turn, chat),) = stage.rows("SELECT id, chat FROM turns LIMIT 1")
@@ -78,54 +75,30 @@ async def dashboard():
                 for path in ("/healthz", "/metrics", *(f"/api/{report}" for report in reports)):
                     first = await milliseconds(_get(client, path))
                     later = await median_ms(lambda path=path: _get(client, path), 5)
-                    show(f"{chats:,} chats: {path[:20]}, at first {first:,.0f} ms, then", later, "ms")
+                    show(f"{chats:,} chats, {database}: {path[:16]}, at first {first:,.0f} ms, then", later, "ms")
 
 
-async def commands():
-    """Each command of `chatbridge`, from its start to its exit."""
-    async with staged() as stage:
-        stage.configure()
-        show("--help", await median_ms(lambda: stage.command("--help"), 9), "ms", 200)
-        show("reading a short config again", _reading(stage), "ms")
-        ids = [str(number) for number in range(10_000)]
-        stage.configure(discord={"allow": ids}, chats={f"discord:{id}": {"respond": "always"} for id in ids[:1000]})
-        show("the same with 10,000 ids and 1,000 chats", _reading(stage), "ms")
-    for chats in (SMALL, LARGE):
-        async with staged() as stage:
-            await give_history(stage, chats)
-            ((turn, chat),) = stage.rows("SELECT id, chat FROM turns LIMIT 1")
-            account, files = f"discord:{stage.platform.user_id(FIRST_PERSON + 7)}", stage.folder / "snapshots"
-            for name, arguments in {
-                "chat, with one question": ("chat",),
-                "pair": ("pair",),
-                "why": ("why", turn),
-                "backup": ("backup", stage.folder / "copy.db"),
-                "snapshot export, of one": ("snapshot", "export", files, "--conversation", chat),
-                "snapshot import, of one": ("snapshot", "import", files),
-                "export": ("export", account),
-                "erase": ("erase", account, "--yes"),
-            }.items():
-                took = await milliseconds(stage.command(*arguments, stdin=QUESTION.encode()))
-                show(f"{chats:,} chats: {name}", took / 1000, "s")
-            # Its verdict is not asked for: the loopback Discord cannot answer all its questions.
-            show(f"{chats:,} chats: doctor", await milliseconds(stage.cli("doctor")) / 1000, "s")
+async def controls():
+    """Each chat command, from the platform's menu until its answer shows."""
+    for platform, (chats, database) in (*((each, SIZES[1]) for each in PLATFORMS), (FakeDiscord, SIZES[2])):
+        async with in_use(chats, platform, database) as stage:
+            await stage.launch()
+            fake, times = stage.platform, {}
+            for name in ("help", "status", "usage", "mode", "persona", "model", "memory", "reminders", "stop", "new"):
+                times[name] = await _command_ms(stage, name)
+            times["retry"] = await _command_ms(stage, "retry")
+            slowest = max(times, key=times.get)
+            show(f"{chats:,} chats, {fake.name}, {database}: the median", statistics.median(times.values()), "ms")
+            show(f"{chats:,} chats, {fake.name}, {database}: the slowest, /{slowest}", times[slowest], "ms")
 
 
-def _reading(stage):
-    return statistics.median(timeit.repeat(lambda: load_config(stage.config_file), number=1, repeat=9)) * 1000
+async def _command_ms(stage, name):
+    times = []
+    for person in range(FIRST_PERSON, FIRST_PERSON + 9):
+        await stage.ask(person)
+        shown = stage.last_word_in(chat := stage.platform.dm(person), "")
+        times.append(await milliseconds(asyncio.gather(stage.platform.command(chat, name), shown)))
+    return statistics.median(times)
 
 
-async def moving():
-    """`snapshot export`, `snapshot import` and `migrate` of a whole installation."""
-    with running_server() as server:
-        for chats in (SMALL, LARGE // 10):
-            async with staged() as stage:
-                await give_history(stage, chats)
-                for action in ("export", "import"):
-                    took = await milliseconds(stage.command("snapshot", action, stage.folder / "snapshots"))
-                    show(f"{chats:,} chats: snapshot {action}", took / 1000, "s")
-                took = await milliseconds(stage.command("migrate", "--to", server.new_database()))
-                show(f"{chats:,} chats: migrate", took / 1000, "s")
-
-
-ALL = (api, dashboard, commands, moving)
+ALL = (api, dashboard, controls)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import re
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import aiohttp
 
+from bench.figures import milliseconds
 from tests.bot import Bot
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import FakeModel, says
@@ -31,6 +33,7 @@ class Stage(Bot):
     def __init__(self, folder, model, platforms, limited):
         super().__init__(folder, model, *platforms)
         self.model, self.platform, self.workers, self._awaited = model, platforms[0], [], {}
+        self._bystanders = itertools.cycle(range(9000, 9500))
         model.requests, model.respond = deque(maxlen=1), lambda _: says(ANSWER)
         self.tables["web"] = {"port": 0, "token": TOKEN}
         self.tables["limits"] = {} if limited else {"messages_per_minute": 0, "tokens_per_day": 0}
@@ -39,8 +42,8 @@ class Stage(Bot):
             fake.after_write = lambda chat, fake=fake: self._written(fake, chat)
 
     async def _written(self, fake, chat):
-        if chat in self._awaited and LAST_WORD in fake.posts[chat][-1].text:
-            self._awaited.pop(chat).set_result(None)
+        if chat in self._awaited and self._awaited[chat][0] in fake.posts[chat][-1].text:
+            self._awaited.pop(chat)[1].set_result(None)
 
     async def launch(self, *launcher, **tables):
         """One more worker. `launcher` is the arguments of bench/launcher.py, if it is to watch."""
@@ -65,9 +68,9 @@ class Stage(Bot):
             await worker.wait()
         await super().stop()
 
-    def last_word_in(self, chat):
-        self._awaited[chat] = asyncio.get_running_loop().create_future()
-        return self._awaited[chat]
+    def last_word_in(self, chat, word=LAST_WORD):
+        self._awaited[chat] = word, asyncio.get_running_loop().create_future()
+        return self._awaited[chat][1]
 
     async def ask(self, person=1, text=QUESTION, chat=None, **more):
         """Returns when the whole answer is on the platform."""
@@ -87,6 +90,20 @@ class Stage(Bot):
         await asyncio.gather(*map(talk, people))
         return (self.cpu - before) * 1000 / len(people) / turns
 
+    async def meanwhile(self, work):
+        """The seconds that the work takes, and the milliseconds of the slowest answer to other people during it."""
+        began, task, slowest = time.perf_counter(), asyncio.ensure_future(work), 0
+        while not task.done():
+            slowest = max(slowest, await milliseconds(self.ask(next(self._bystanders))))
+            await asyncio.wait([task], timeout=0.05)
+        task.result()
+        return time.perf_counter() - began, slowest
+
+    async def share_of_core(self, seconds):
+        before = self.cpu
+        await asyncio.sleep(seconds)
+        return (self.cpu - before) / seconds * 100
+
     async def quiet(self):
         """Until background work has ended, or for 30 seconds."""
         for _ in range(60):
@@ -95,10 +112,10 @@ class Stage(Bot):
             if self.cpu - before < 0.005:
                 return
 
-    async def stored(self, condition):
+    async def stored(self, condition, *params):
         """Until that query is true."""
         async with asyncio.timeout(180):
-            while not self.rows(condition)[0][0]:
+            while not self.rows(condition, *params)[0][0]:
                 await asyncio.sleep(0.05)
 
     async def command(self, *arguments, **more):
