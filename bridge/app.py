@@ -26,10 +26,10 @@ from bridge.media.speech import LocalTranscriber, RemoteTranscriber
 from bridge.platforms import Platform
 from bridge.rooms.preparing import Preparer
 from bridge.rooms.relay import Relay
-from bridge.storage import inbox, turns
 from bridge.storage.database import Database
 from bridge.storage.opening import open_database
 from bridge.storage.tidying import tidy
+from bridge.sweeping import SWEEP_SECONDS, sweep
 from bridge.tools import clock, delegate, knowledge, mcp, memory, reminders
 from bridge.tools.toolbox import Toolbox
 from bridge.turns import approvals
@@ -42,7 +42,6 @@ from channels.contract import Channel
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 3.0
-SWEEP_SECONDS = 1.0
 TIDY_SECONDS = 3600
 
 Job = Callable[[], Awaitable[None]]
@@ -78,7 +77,6 @@ class App:
         self.toolbox = Toolbox()
         self.commands = Commands(settings)
         self.commands.add(*turn_control.COMMANDS, *choices.COMMANDS, *approvals.COMMANDS)
-        self.jobs: list[Job] = [self._sweep, self._tidy]  # each runs in the background, and again if it fails
         self.attachments = AttachmentReader(db, settings, transcriber(settings.config.voice, http))
         self.relay = Relay(db, settings, self.platforms, self.courier)
         self.services = Services(
@@ -93,10 +91,13 @@ class App:
             approvals.Approvals(db, settings, self.courier),
         )
         self._draining = asyncio.Event()
-        staff = Staff(Runner(self.services), Control(db, settings, self.commands, self.courier), self._draining)
+        control = Control(db, settings, self.commands, self.courier)
+        staff = Staff(Runner(self.services), control, self._draining)
         self.conversations = SharedWorkers(
             db, "conversation", lambda key, bell: Conversation(self.services, staff, key, bell).serve()
         )
+        # Each runs in the background, and again if it fails.
+        self.jobs: list[Job] = [lambda: sweep(db, self.courier, self.conversations, control), self._tidy]
         self.reception = Reception(db, settings, self.commands, self.courier, self.relay, self.conversations.wake)
         self._receivers = list(self.platforms.values())
         for feature in (admin, linking, memory, clock, reminders, knowledge, mcp, delegate):
@@ -139,16 +140,6 @@ class App:
 
         await self.db.team.lead(platform.channel.name, stand_by)
         return await Listener(self.db, platform, self.reception, self.courier, self.commands.menu()).listen()
-
-    async def _sweep(self) -> None:
-        """Finds work that nobody was told of: from before a restart, a dead worker or the command line."""
-        while True:
-            await self.courier.sweep()
-            for conversation in await turns.conversations_with_unfinished(self.db):
-                self.conversations.pick_up(conversation)
-            for conversation in await inbox.conversations_with_open_requests(self.db):
-                self.conversations.remind(conversation)
-            await asyncio.sleep(SWEEP_SECONDS)
 
     async def _tidy(self) -> None:
         await asyncio.sleep(SWEEP_SECONDS)  # after the work that a restart left

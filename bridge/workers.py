@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import logging
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Container, Hashable, Iterable
 from typing import Generic, TypeVar
 
 from bridge.storage.database import Database
@@ -13,6 +13,8 @@ from channels.backoff import Backoff
 
 log = logging.getLogger(__name__)
 Key = TypeVar("Key", bound=Hashable)
+
+STARTED_AT_ONCE = 2  # for each round of the event loop, which thousands would otherwise hold together
 
 
 class Bell:
@@ -102,14 +104,13 @@ class SharedWorkers(Workers[str]):
         if not self._wake_if_mine(key):
             self._db.publish(self._topic, key)
 
-    def pick_up(self, key: str) -> None:
-        """For work that is found in the database, and that nobody may have been told of."""
-        if not self.is_busy(key):
-            self.remind(key)
-
-    def remind(self, key: str) -> None:
-        """Like `pick_up`, but a worker that is busy with the key looks again too."""
-        self._wake_if_mine(key)
+    async def pick_up(self, keys: Iterable[str], changed: Container[str] = ()) -> None:
+        """For work that nobody may have been told of. A busy worker looks again only if its key has `changed`."""
+        idle_or_changed = (key for key in keys if key in changed or not self.is_busy(key))
+        for number, key in enumerate(idle_or_changed, 1):
+            self._wake_if_mine(key)
+            if number % STARTED_AT_ONCE == 0:
+                await asyncio.sleep(0)
 
     def _wake_if_mine(self, key: str) -> bool:
         # A chat's threads share its send limits, so they share a home.

@@ -1,7 +1,8 @@
 """One response, assembled from the events of a stream."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic_core import from_json
@@ -19,9 +20,18 @@ DONE = b"[DONE]"
 class Response:
     """Readable at any moment, for previews and for a turn that is stopped half-way."""
 
-    def __init__(self, on_change: Callable[[], None] = lambda: None) -> None:
-        self.on_change = on_change
+    def __init__(self) -> None:
+        self.on_change: Callable[[], None] = lambda: None
         self.clear()
+
+    @contextmanager
+    def watched_by(self, on_change: Callable[[], None]) -> Iterator[None]:
+        """Only for a while: a lasting cycle would keep the turn's whole history until a full collection."""
+        unwatched, self.on_change = self.on_change, on_change
+        try:
+            yield
+        finally:
+            self.on_change = unwatched
 
     def clear(self) -> None:
         self.parts: list[str] = []

@@ -47,7 +47,7 @@ class Run:
     ) -> None:
         self.models, self.caller, self.system, self.progress = models, caller, system, progress
         self.tools, self.rounds, self.tool_seconds = tools or FixedTools(), rounds, tool_seconds
-        self.response = Response(self.changed)
+        self.response = Response()
 
     async def context(self, endpoint: Endpoint) -> Wire:
         return await to_wire(self.system, self.progress.messages)
@@ -63,7 +63,8 @@ class Run:
         return True
 
     async def ask(self) -> None:
-        await self.models.complete(self.caller, self._body, self.response)
+        with self.response.watched_by(self.changed):
+            await self.models.complete(self.caller, self._body, self.response)
 
     async def execute(self, *, resumed: bool = False) -> Outcome:
         progress, nudged = self.progress, False

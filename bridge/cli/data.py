@@ -62,13 +62,15 @@ async def _export(settings: Settings, folder: Path, only: str | None) -> None:
 
 
 async def _import(settings: Settings, source: Path, only: str | None) -> None:
-    """Every file is read before any is stored, so that a bad one changes nothing."""
-    read = [snapshot_files.read(path) for path in (sorted(source.glob("*.json")) if source.is_dir() else [source])]
-    if not (chosen := [saved for saved in read if only in (None, saved.conversation_id)]):
+    """Every file is checked before any is stored, so that a bad one changes nothing. None is kept in memory."""
+    paths = sorted(source.glob("*.json")) if source.is_dir() else [source]
+    names = {path: snapshot_files.read(path).conversation_id for path in paths}
+    if not (chosen := {path: name for path, name in names.items() if only in (None, name)}):
         raise AdminError(f"{source} holds no snapshot{f' of {only}' if only else ''}.")
-    conversation, copies = Counter(saved.conversation_id for saved in chosen).most_common(1)[0]
+    conversation, copies = Counter(chosen.values()).most_common(1)[0]
     if copies > 1:
         raise AdminError(f"{source} holds {copies} snapshots of {conversation}. Keep one, or name its file.")
     async with open_errands(settings.config.storage) as errands:
-        await errands.run(IMPORT, {saved.conversation_id: snapshot_files.encode(saved).decode() for saved in chosen})
+        read = map(snapshot_files.read, chosen)
+        await errands.run(IMPORT, ((saved.conversation_id, snapshot_files.encode(saved).decode()) for saved in read))
     print(f"Imported {len(chosen)}.")

@@ -3,48 +3,54 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable
 
 from bridge.config.schema import Storage
 from bridge.errors import AdminError
 from bridge.ids import new_id
 from bridge.storage import inbox, snapshots
-from bridge.storage.database import Database, EngineRunning
+from bridge.storage.database import Database, EngineRunning, Statement
 from bridge.storage.opening import open_database
+from bridge.storage.purging import in_groups
 from bridge.turns.errands import ERRANDS
 from bridge.turns.recall import recall
 from channels.messages import Chat, Incoming, Sender
 
 ENGINE_WAIT = 30
+BATCH = 50
 
 
 class Errands:
     def __init__(self, db: Database, *, engine_runs: bool) -> None:
         self.db, self._engine_runs = db, engine_runs
+        self._chat = Chat("cli", new_id())
 
-    async def run(self, kind: str, texts: Mapping[str, str]) -> None:
-        """`texts` has one errand for each conversation."""
+    async def run(self, kind: str, errands: Iterable[tuple[str, str]]) -> None:
+        """Each is a conversation and a text. They go a few at a time, so that people's turns get in between."""
+        for batch in in_groups(errands, BATCH):
+            if self._engine_runs:
+                await self.db.write(*(self._request(kind, *errand) for errand in batch))
+                await self._await_engine(BATCH * 2)
+            else:
+                await asyncio.gather(*(self._here(kind, *errand) for errand in batch))
         if self._engine_runs:
-            await self._through_engine(kind, texts)
-        else:
-            await asyncio.gather(*(self._here(kind, conversation, text) for conversation, text in texts.items()))
+            await self._await_engine(0)
 
     async def _here(self, kind: str, conversation: str, text: str) -> None:
         (stored,) = await self.db.read_all(snapshots.select(conversation))
         await ERRANDS[kind](self.db, await recall(self.db, conversation, stored), text)
 
-    async def _through_engine(self, kind: str, texts: Mapping[str, str]) -> None:
-        chat, requests = Chat("cli", new_id()), []
-        for number, (conversation, text) in enumerate(texts.items()):
-            arrival = inbox.Arrival(Incoming(chat, str(number), Sender("admin"), text, time.time()), "", kind)
-            requests.append(inbox.add(arrival, inbox.State.CONTROL, conversation, ""))
-        await self.db.write(*requests)
+    def _request(self, kind: str, conversation: str, text: str) -> Statement:
+        arrival = inbox.Arrival(Incoming(self._chat, new_id(), Sender("admin"), text, time.time()), "", kind)
+        return inbox.add(arrival, inbox.State.CONTROL, conversation, "")
+
+    async def _await_engine(self, most_left: int) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(ENGINE_WAIT):
-                while await inbox.has_controls(self.db, chat):
-                    await asyncio.sleep(0.1)
+                while await inbox.count_open(self.db, self._chat) > most_left:
+                    await asyncio.sleep(0.01)
                 return
-        raise AdminError("The running bot has not done this yet. It stays queued; run the command again to check.")
+        raise AdminError("The running bot has not finished this, and may have done a part. Run the command again.")
 
 
 @contextlib.asynccontextmanager

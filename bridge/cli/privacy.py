@@ -10,7 +10,7 @@ from typing import Any
 from bridge.cli.errands import open_errands
 from bridge.config.settings import Settings
 from bridge.errors import AdminError
-from bridge.storage import personal
+from bridge.storage import erasing, personal
 from bridge.storage.database import Database
 from bridge.storage.opening import open_database
 from bridge.storage.snapshots import DamagedSnapshot, DatabaseSnapshots
@@ -60,9 +60,8 @@ async def erase(settings: Settings, arguments: Namespace) -> None:
         raise AdminError(f"This would erase, for good, the rows of {found}.\nAdd --yes to do it.")
     async with open_errands(settings.config.storage) as errands:
         conversations = await personal.conversations(errands.db, names)
-        await errands.run(ERASE, dict.fromkeys(conversations, "\n".join(names)))
-        private = [step for key, is_theirs in conversations.items() if is_theirs for step in personal.drop_private(key)]
-        await errands.db.write(*private, *personal.erase_rest(names))
+        await errands.run(ERASE, ((conversation, "\n".join(names)) for conversation in conversations))
+        await erasing.erase_rest(errands.db, names, conversations)
         await errands.db.scrub()
     print(f"Erased {found}.")
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import math
 import signal
@@ -11,7 +10,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from bridge import health
+from bridge import garbage, health
 from bridge.app import DRAIN_SECONDS, open_app, platform_channels
 from bridge.config.loading import DEFAULT_PATH
 from bridge.config.reloading import Reloader
@@ -61,11 +60,8 @@ async def _serve(
     def make_channels() -> list[Channel]:
         return [TerminalChannel()] if in_terminal else platform_channels(settings.config)
 
-    # The SDKs create a great many objects that live for good. The collector need never look at them.
-    gc.disable()
-    channels = make_channels()
-    gc.freeze()
-    gc.enable()
+    with garbage.lasting_objects():
+        channels = make_channels()
 
     async def serve() -> None:
         """A worker that loses its database starts afresh, as after a crash."""
@@ -78,7 +74,10 @@ async def _serve(
                 ) as app:
                     give_up_at = math.inf
                     health.attach(app)
-                    app.jobs.append(Reloader(app, file or DEFAULT_PATH, hangup, set_up_log).watch)
+                    app.jobs += [
+                        Reloader(app, file or DEFAULT_PATH, hangup, set_up_log).watch,
+                        garbage.collect_when_quiet,
+                    ]
                     await app.run(0 if in_terminal else DRAIN_SECONDS, until_cancelled=until_cancelled)
                 return
             except Unreachable as error:

@@ -1,6 +1,8 @@
 """Carries out the requests that skip a conversation's queue."""
 
 import logging
+import math
+import time
 from dataclasses import replace
 
 from bridge.commands.registry import Call, Commands
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 class Control:
     def __init__(self, db: Database, settings: Settings, commands: Commands, courier: Courier) -> None:
         self._db, self._settings, self._commands, self._courier = db, settings, commands, courier
+        self.errand_at = -math.inf  # when the latest was done
 
     async def __call__(self, conversation: Conversation, request: Request) -> None:
         if request.kind in ("edit", "delete"):
@@ -27,6 +30,7 @@ class Control:
                 await conversation.abandon(request.event.text.splitlines())
             await errand(self._db, conversation.memory, request.event.text)
             await self._db.write(inbox.close(request, "carried out"))
+            self.errand_at = time.monotonic()
         elif self._courier.serves(request.event.chat):
             await self._command(conversation, request)
 

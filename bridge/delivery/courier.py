@@ -38,8 +38,7 @@ class Courier:
         self._doubtful.update(await outbox.chats_with_pending(self._db))
 
     async def sweep(self) -> None:
-        for chat in filter(self.serves, await outbox.chats_with_pending(self._db)):
-            self.workers.pick_up(chat.key)
+        await self.workers.pick_up(chat.key for chat in await outbox.chats_with_pending(self._db) if self.serves(chat))
 
     def serves(self, chat: Chat) -> bool:
         """Work for a platform that is not configured waits until it is."""

@@ -12,6 +12,7 @@ from bridge.platforms import Platform
 from bridge.storage import outbox
 from bridge.storage.database import Database
 from bridge.storage.outbox import Kind, Parcel
+from channels.backoff import Backoff
 from channels.bubbles import opening
 from channels.errors import Rejected, RetryLater, SendError
 from channels.messages import Bubble, Incoming, Outgoing
@@ -23,6 +24,7 @@ TYPING_DELAY = 0.3
 FIRST_PREVIEW_DELAY = 0.12  # from when visible text is first noticed; reasoning does not start it
 LOOK_DELAY = 0.05
 NO_ROOM_DELAY = 0.25
+LONGEST_TYPING_WAIT = 10  # for room; the wait doubles, or a crowd would spend the CPU on asking
 # After reading the text, a preview rests this many times as long, so that its share of the CPU has a ceiling.
 REST_FACTOR, LONGEST_REST = 200, 5
 SOURCE_PER_CHARACTER = 4  # `opening` reads no further than this
@@ -48,6 +50,7 @@ class Preview:
         self._enabled = platform.previews
         self._changed = self._closed = self._typed = self._reserved = False
         self._update_at = self._typing_at = 0.0
+        self._typing_wait = Backoff(NO_ROOM_DELAY, LONGEST_TYPING_WAIT)
         self._timer: asyncio.TimerHandle | None = None
         self._task: asyncio.Task[None] | None = None
         self._typing: asyncio.Task[None] | None = None
@@ -91,6 +94,7 @@ class Preview:
 
     def abandon(self) -> None:
         self._stop()
+        self.text = lambda: ""  # it refers to the run, which refers to this
         if self._task:
             self._task.cancel()
         self._release()
@@ -155,8 +159,10 @@ class Preview:
         if not lasts:
             return
         if not self._has_room(Extra.DRAFT if draft else Extra.TYPING):
-            self._typing_at = time.monotonic() + NO_ROOM_DELAY
-        elif draft:
+            self._typing_at = time.monotonic() + self._typing_wait.delay()
+            return
+        self._typing_wait.reset()
+        if draft:
             await self._draft(draft)
         else:
             self._book(Extra.TYPING)

@@ -58,11 +58,11 @@ async def load(db: Database, chat: Chat) -> ChatRecord | None:
     return decode(rows[0]) if rows else None
 
 
-def of_open_requests(conversation: str) -> Statement:
+def of_open_requests(conversation: str, after: int) -> Statement:
     return Statement(
         "SELECT * FROM chats WHERE chat IN"
-        " (SELECT chat FROM inbox WHERE conversation = ? AND state IN ('waiting', 'control'))",
-        (conversation,),
+        " (SELECT chat FROM inbox WHERE conversation = ? AND state IN ('waiting', 'control') AND id > ?)",
+        (conversation, after),
     )
 
 

@@ -55,6 +55,10 @@ class Database(ABC):
     async def read(self, sql: str, *params: Any) -> list[Row]:
         return (await self.read_all(Statement(sql, params)))[0]
 
+    async def read_aside(self, sql: str, *params: Any) -> list[Row]:
+        """For a read that may be long. Other reads do not queue behind it."""
+        return await self.read(sql, *params)
+
     async def scrub(self) -> None:  # noqa: B027
         """Remove deleted rows from the disk as well, where the database lets us."""
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bridge.storage import turns
+from bridge.storage import outbox, turns
 from bridge.storage.database import Database, Row
 
 MOST_MATCHES = 20
@@ -24,12 +24,5 @@ async def look_up(db: Database, name: str) -> list[Fate]:
     for turn_id in dict.fromkeys([name.lower(), *(row["turn_id"] for row in (*arrived, *sent) if row["turn_id"])]):
         if turn := await turns.load(db, turn_id):
             messages = await db.read("SELECT * FROM inbox WHERE turn_id = ? ORDER BY id", turn_id)
-            # A turn's nonces start with its id, so their index finds its parcels.
-            parcels = await db.read(
-                "SELECT * FROM outbox WHERE nonce BETWEEN ? AND ? AND turn_id = ? ORDER BY id",
-                turn_id,
-                turn_id + "z" * 25,
-                turn_id,
-            )
-            fates.append(Fate(messages, turn, parcels))
+            fates.append(Fate(messages, turn, await outbox.of_turn(db, turn_id)))
     return fates

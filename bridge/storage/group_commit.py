@@ -12,7 +12,7 @@ from channels.backoff import Backoff
 log = logging.getLogger(__name__)
 
 Results = list[list[Row]]
-LARGEST_GROUP = 500
+LARGEST_GROUP = 100  # their writers all go on in one round of the event loop
 CLOSE_WAIT = 3
 
 

@@ -14,6 +14,8 @@ from channels.messages import Chat, Incoming
 
 OVERHEARD_LINES = 8
 OVERHEARD_SECONDS = 6 * 3600
+OPEN = "state IN ('waiting', 'control')"
+_TALLY = "count(*) AS count, sum(id) AS sum"
 _INCOMING = TypeAdapter(Incoming)
 
 
@@ -86,9 +88,15 @@ def find(arrival: Arrival) -> Statement:
     )
 
 
-def open_requests(conversation: str) -> Statement:
+def open_requests(conversation: str, after: int) -> Statement:
     return Statement(
-        "SELECT * FROM inbox WHERE conversation = ? AND state IN ('waiting', 'control') ORDER BY id", (conversation,)
+        f"SELECT * FROM inbox WHERE conversation = ? AND {OPEN} AND id > ? ORDER BY id", (conversation, after)
+    )
+
+
+def open_tally(conversation: str, through: int) -> Statement:
+    return Statement(
+        f"SELECT {_TALLY} FROM inbox WHERE conversation = ? AND {OPEN} AND id <= ?", (conversation, through)
     )
 
 
@@ -138,12 +146,11 @@ def forget_overheard(conversation: str, before: int) -> Statement:
     )
 
 
-async def conversations_with_open_requests(db: Database) -> list[str]:
-    rows = await db.read("SELECT DISTINCT conversation FROM inbox WHERE state IN ('waiting', 'control')")
-    return [row["conversation"] for row in rows]
+async def open_tallies(db: Database) -> dict[str, tuple[int, int]]:
+    """For each conversation with open requests, figures that change when those do."""
+    rows = await db.read(f"SELECT conversation, {_TALLY} FROM inbox WHERE {OPEN} GROUP BY conversation")
+    return {row["conversation"]: (row["count"], row["sum"]) for row in rows}
 
 
-async def has_controls(db: Database, chat: Chat) -> bool:
-    return bool(
-        await db.read("SELECT 1 FROM inbox WHERE chat = ? AND state IN ('waiting', 'control') LIMIT 1", chat.key)
-    )
+async def count_open(db: Database, chat: Chat) -> int:
+    return int((await db.read(f"SELECT count(*) AS count FROM inbox WHERE chat = ? AND {OPEN}", chat.key))[0]["count"])

@@ -109,6 +109,12 @@ async def find(db: Database, nonce: str) -> Row | None:
     return next(iter(await db.read("SELECT chat, state, message_id FROM outbox WHERE nonce = ?", nonce)), None)
 
 
+async def of_turn(db: Database, turn_id: str) -> list[Row]:
+    """A turn's nonces start with its id, so their index finds its parcels."""
+    sql = "SELECT * FROM outbox WHERE nonce BETWEEN ? AND ? AND turn_id = ? ORDER BY id"
+    return await db.read(sql, turn_id, turn_id + "z" * 25, turn_id)
+
+
 async def message_id(db: Database, chat: Chat, nonce: str | None) -> str | None:
     """None if the chat has moved since: there the same id is another message, perhaps another person's."""
     row = await find(db, nonce) if nonce else None

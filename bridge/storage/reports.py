@@ -75,7 +75,8 @@ async def is_failed_turn(db: Database, turn_id: str) -> bool:
 
 
 async def failed_sends(db: Database, turn_id: str) -> list[Row]:
-    return await db.read(f"SELECT id, chat FROM outbox WHERE {_FAILED_SEND} AND turn_id = ? ORDER BY id", turn_id)
+    rows = await db.read(f"SELECT id, chat FROM outbox WHERE {_FAILED_SEND} AND turn_id = ?", turn_id)
+    return sorted(rows, key=lambda row: row["id"])  # in SQL, that would pass over the index of failed sends
 
 
 def mark_resent(send: Row) -> Statement:

@@ -46,12 +46,15 @@ class FileSnapshots:
 @contextlib.contextmanager
 def written_whole(target: Path) -> Iterator[Path]:
     """A path to write to. The file becomes `target`, private to its owner, only once it is all on disk."""
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        yield (draft := Path(folder, "draft"))
-        draft.chmod(0o600)
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
+    handle, name = tempfile.mkstemp(prefix=".draft-", dir=target.parent)
+    draft = Path(name)
+    try:
+        with open(handle, "wb") as file:
+            yield draft
+            os.fsync(file)
         draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def encode(snapshot: Snapshot) -> bytes:

@@ -1,5 +1,6 @@
 """SQLite, with one engine on each file."""
 
+import asyncio
 import contextlib
 import os
 import sqlite3
@@ -11,7 +12,7 @@ import aiosqlite
 import filelock
 
 from bridge.errors import AdminError
-from bridge.storage.database import EngineRunning, Statement
+from bridge.storage.database import EngineRunning, Row, Statement
 from bridge.storage.group_commit import CannotWrite, GroupCommit, Results
 
 T = TypeVar("T")
@@ -64,9 +65,9 @@ class _Connection(aiosqlite.Connection):
 class Sqlite(GroupCommit):
     dialect = "sqlite"
 
-    def __init__(self, writer: _Connection, reader: _Connection) -> None:
+    def __init__(self, path: Path, writer: _Connection, reader: _Connection) -> None:
         super().__init__()
-        self._writer, self._reader = writer, reader
+        self._path, self._writer, self._reader = path, writer, reader
 
     @classmethod
     async def open(cls, path: Path) -> Self:
@@ -77,10 +78,18 @@ class Sqlite(GroupCommit):
             await reader
         except (OSError, sqlite3.Error) as error:
             raise AdminError(f"Cannot open the database {path}: {error}") from None
-        return cls(writer, reader)
+        return cls(path, writer, reader)
 
     async def read_all(self, *statements: Statement) -> Results:
         return await self._reader.call(_run, statements)
+
+    async def read_aside(self, sql: str, *params: Any) -> list[Row]:
+        def read() -> list[Row]:
+            with contextlib.closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro", uri=True)) as aside:
+                aside.row_factory = sqlite3.Row
+                return _run(aside, [Statement(sql, params)])[0]
+
+        return await asyncio.to_thread(read)
 
     async def scrub(self) -> None:
         await self.read("PRAGMA wal_checkpoint(TRUNCATE)")

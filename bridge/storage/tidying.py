@@ -1,12 +1,12 @@
-"""Deletes what is no longer needed, a little at a time so that no turn waits long behind it."""
+"""Deletes what is no longer needed."""
 
 import time
 
-from bridge.storage.database import Database, Statement
+from bridge.storage.database import Database
+from bridge.storage.purging import Purge, purge
 
 DAY = 24 * 3600
 PASSING_DAYS = 3  # longer than any platform repeats an event, or the outbox retries a send
-BATCH = 500
 
 # The table, its key, and which of its rows go, given the time before which they are old.
 PASSING = (
@@ -31,10 +31,4 @@ KEPT = (
 async def tidy(db: Database, keep_days: int) -> None:
     for rules, days in ((PASSING, PASSING_DAYS), (KEPT, keep_days)):
         for table, key, old in rules if days else ():
-            before = time.time() - days * DAY
-            # Finding them is a read, which holds nobody up.
-            while rows := await db.read(f"SELECT {key} FROM {table} WHERE {old} LIMIT {BATCH}", before):
-                chosen = f"{key} IN ({', '.join('?' * len(rows))})"
-                await db.write(
-                    Statement(f"DELETE FROM {table} WHERE {chosen} AND {old}", (*(row[key] for row in rows), before))
-                )
+            await purge(db, Purge(table, key, old, [time.time() - days * DAY]))

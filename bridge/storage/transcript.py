@@ -3,11 +3,13 @@
 import itertools
 import time
 
+from bridge.storage import turns
 from bridge.storage.database import Database, Row, Statement, insert
 from channels.messages import Chat
 
 MARKER = "marker"
 RECENT_ROWS = 200
+CLOCK_SLACK = 3600
 
 
 def append(conversation: str, chat: Chat, person: str, role: str, text: str, **turn: str | None) -> Statement:
@@ -37,9 +39,11 @@ async def since_marker(db: Database, conversation: str) -> list[Row]:
 
 
 async def of_turn(db: Database, turn_id: str) -> list[Row]:
+    """The search goes back from the conversation's end, and stops at the first row that is older than the turn."""
+    if not (turn := await turns.load(db, turn_id)):
+        return []
     return await db.read(
-        "SELECT * FROM transcript WHERE conversation = (SELECT conversation FROM turns WHERE id = ?) AND turn_id = ?"
-        " ORDER BY id",
-        turn_id,
-        turn_id,
+        "SELECT * FROM transcript WHERE conversation = ? AND turn_id = ? AND id > COALESCE("
+        "(SELECT id FROM transcript WHERE conversation = ? AND at < ? ORDER BY id DESC LIMIT 1), 0) ORDER BY id",
+        *(turn["conversation"], turn_id, turn["conversation"], turn["started_at"] - CLOCK_SLACK),
     )

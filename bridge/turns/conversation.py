@@ -1,10 +1,9 @@
 """A conversation while it has work. It alone starts its turns and changes its snapshot."""
 
 import asyncio
-import itertools
 import logging
 import time
-from collections.abc import Awaitable, Callable, Container, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
 from pydantic_core import from_json
@@ -21,13 +20,13 @@ from bridge.turns.recall import opening_exchange, recall
 from bridge.turns.runner import Runner
 from bridge.turns.services import Services
 from bridge.turns.turn import CHECKPOINT, Memory, Turn
+from bridge.turns.waiting import Waiting, same_kind
 from bridge.workers import Bell
 from channels.messages import Chat, Incoming
 
 log = logging.getLogger(__name__)
 
 GATHER_SECONDS = 1.2  # for the rest of an album, or of a paste that the client split
-MOST_PER_TURN = 50
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,15 @@ class Conversation:
     _tasks: asyncio.TaskGroup
 
     def __init__(self, services: Services, staff: Staff, conversation_id: str, bell: Bell) -> None:
-        self.id, self.live = conversation_id, list[Turn]()
+        self.id = conversation_id
         self.records: dict[Chat, ChatRecord] = {}
         self._services, self._staff, self._db, self._bell = services, staff, services.db, bell
-        self._waiting: list[Request] = []
+        self._waiting = Waiting()
+        self._live: dict[str, list[Turn]] = {}  # by person
+
+    @property
+    def live(self) -> list[Turn]:
+        return [turn for theirs in self._live.values() for turn in theirs]
 
     async def serve(self) -> None:
         """Returns when nothing is live or waiting."""
@@ -61,7 +65,7 @@ class Conversation:
                     await self._resume(row)
                 await self._handle(*news)
                 while await self._run_until_news():
-                    await self._handle(*await self._db.read_all(*self._news()))
+                    await self._handle(*await self._read_news())
         finally:
             for turn in self.live:
                 self._db.write(turn.checkpoint(state=turns.State.PAUSED))
@@ -74,29 +78,35 @@ class Conversation:
             await turn.done.wait()
         return halted
 
-    async def abandon(self, people: Container[str]) -> None:
+    async def abandon(self, people: Collection[str]) -> None:
         """Drop all that is live or waiting for people who are being erased."""
-        self._waiting = [request for request in self._waiting if request.person not in people]
+        self._waiting.drop(people)
         await self.halt([turn for turn in self.live if turn.person in people], stale=True)
 
     def amend(self, request: Request, event: Incoming | None) -> None:
-        """Replace or withdraw a message, if it is still waiting."""
-        amended = [replace(request, event=event)] if event else []
-        self._waiting = [new for old in self._waiting for new in (amended if old.id == request.id else [old])]
+        self._waiting.amend(request, event)
 
     def look_again(self) -> None:
         self._bell.ring()
 
-    def _news(self) -> list[Statement]:
-        return [inbox.open_requests(self.id), chats.of_open_requests(self.id)]
+    def _news(self, after: int = 0) -> list[Statement]:
+        return [inbox.open_requests(self.id, after), chats.of_open_requests(self.id, after)]
+
+    async def _read_news(self) -> list[list[Row]]:
+        """What already waits is not read again, unless a tally shows that an earlier id has come or gone since."""
+        if known := self._waiting.ids:
+            *news, (tally,) = await self._db.read_all(*self._news(max(known)), inbox.open_tally(self.id, max(known)))
+            if (tally["count"], tally["sum"]) == (len(known), sum(known)):
+                return news
+            self._waiting = Waiting()
+        return await self._db.read_all(*self._news())
 
     async def _handle(self, requests: list[Row], records: list[Row]) -> None:
         self.records |= {record.chat: replace(record, conversation=self.id) for record in map(chats.decode, records)}
-        self._waiting = []
         for request in map(inbox.decode, requests):
             if request.state == State.WAITING:
                 if request.event.chat.platform in self._services.platforms:
-                    self._waiting.append(request)
+                    self._waiting.add(request)
                 continue
             if request.kind not in ("edit", "delete"):
                 await self._start_turns()  # so that a command applies to the messages before it
@@ -107,7 +117,7 @@ class Conversation:
         """Returns False once nothing is left to do."""
         while not self._bell.news:
             gathering = await self._start_turns()
-            if not (self.live or gathering):
+            if not (self._live or gathering):
                 break
             await self._bell.wait(GATHER_SECONDS / 4 if gathering else None)
         return self._bell.take_news()
@@ -115,9 +125,9 @@ class Conversation:
     async def _start_turns(self) -> bool:
         """Start each turn that may start. Returns whether a message is waiting for its continuation."""
         busy, gathering = self._services.settings.config.assistant.busy, False
-        for person in dict.fromkeys(request.person for request in self._waiting):
-            while batch := self._next_batch(person, one_by_one=busy == "parallel"):
-                running = [turn for turn in self.live if turn.person == person]
+        for person in self._waiting.people:
+            while batch := self._waiting.next_batch(person, one_by_one=busy == "parallel"):
+                running = self._live.get(person, [])
                 if self._staff.draining.is_set():
                     break
                 if running and busy == "queue":
@@ -127,28 +137,20 @@ class Conversation:
                     gathering = True
                     break
                 if running and busy == "interrupt":
-                    if not all(_same_kind(batch[0], turn.requests[-1]) for turn in running):
+                    if not all(same_kind(batch[0], turn.requests[-1]) for turn in running):
                         break
                     await self.halt(running)
                 await self._begin(batch)
         return gathering
 
-    def _next_batch(self, person: str, *, one_by_one: bool) -> list[Request]:
-        batch: list[Request] = []
-        for request in itertools.islice((r for r in self._waiting if r.person == person), MOST_PER_TURN):
-            if batch and (not _same_kind(batch[0], request) or (one_by_one and not batch[-1].event.may_continue)):
-                break
-            batch.append(request)
-        return batch
-
     async def _begin(self, batch: list[Request]) -> None:
         first, statements = batch[0], []
-        self._waiting = [request for request in self._waiting if all(request is not taken for taken in batch)]
+        self._waiting.take(batch)
         record = self.records[first.event.chat]
         overheard = [] if record.private else await inbox.overheard_before(self._db, self.id, batch[-1])
         if overheard:
             statements.append(inbox.forget_overheard(self.id, overheard[0].id))
-        if first.event.thread_root and not (self.memory.messages or self.memory.snapshot.turn_index or self.live):
+        if first.event.thread_root and not (self.memory.messages or self.memory.snapshot.turn_index or self._live):
             statements.append(self.memory.rewrite(await opening_exchange(self._db, first.event)))
         turn = self._turn(new_id(), record, [*overheard, *batch])
         facts = {"mode": turn.profile.mode, "persona": turn.profile.persona}
@@ -161,7 +163,7 @@ class Conversation:
                     self.id, event.chat, turn.person, "user", text, turn_id=turn.id, author=author, **facts
                 )
             )
-        self.live.append(turn)
+        self._live.setdefault(turn.person, []).append(turn)
         await self._db.write(*statements)
         self._tasks.create_task(self._staff.runner.run(turn, self._finished))
 
@@ -179,7 +181,7 @@ class Conversation:
         except ValueError:
             log.error("The checkpoint of turn %s is damaged, so it ends without repeating any work.", turn.id)
             turn.crashes = GUILTY_AT
-        self.live.append(turn)
+        self._live.setdefault(turn.person, []).append(turn)
         self._tasks.create_task(self._staff.runner.run(turn, self._finished))
 
     def _turn(self, turn_id: str, record: ChatRecord, requests: list[Request]) -> Turn:
@@ -187,11 +189,8 @@ class Conversation:
         return Turn(turn_id, record, profile, requests, self.memory, Caller(record.chat.key, profile.model))
 
     def _finished(self, turn: Turn) -> None:
-        self.live.remove(turn)
+        self._live[turn.person].remove(turn)
+        if not self._live[turn.person]:
+            del self._live[turn.person]
         turn.done.set()
         self._bell.stir()
-
-
-def _same_kind(first: Request, second: Request) -> bool:
-    """Whether one turn can answer both."""
-    return (first.event.chat, first.kind) == (second.event.chat, second.kind)

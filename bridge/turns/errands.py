@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from bridge.storage import personal, snapshot_files
+from bridge.storage import erasing, snapshot_files
 from bridge.storage.database import Database
 from bridge.turns.recall import rebuilt
 from bridge.turns.turn import Memory
@@ -18,7 +18,7 @@ async def _import(db: Database, memory: Memory, text: str) -> None:
 async def _erase(db: Database, memory: Memory, text: str) -> None:
     """Their words run through summaries and other people's exchanges, so the snapshot starts over."""
     conversation = memory.snapshot.conversation_id
-    await db.write(*personal.erase_in(conversation, text.splitlines()), memory.rewrite([]))
+    await db.write(*erasing.from_conversation(conversation, text.splitlines()), memory.rewrite([]))
     while True:
         before, remaining = memory.snapshot, await rebuilt(db, conversation)
         if memory.snapshot is before:  # or another person's turn has finished meanwhile

@@ -101,6 +101,7 @@ class Gateway:
         try:
             while True:
                 await socket.poll_event()
+                await asyncio.sleep(0)  # buffered frames come without a pause, and a burst would hold the loop
         except asyncio.CancelledError:
             close_code = 1000
             raise

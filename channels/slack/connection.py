@@ -69,6 +69,7 @@ class Connection:
                     await self._greeted(frame, inbound, receiver)
                 elif "envelope_id" in frame:
                     await self._take(socket, frame, receiver)
+                await asyncio.sleep(0)  # buffered frames come without a pause, and a burst would hold the loop
                 frame = await _next_frame(socket)
         if frame.get("reason") == "link_disabled":
             raise Misconfigured("Socket Mode is off for this Slack app. Turn it on under Settings, Socket Mode.")

@@ -9,7 +9,7 @@ from typing import Any, cast
 from aiogram import Bot, exceptions
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
-from aiogram.methods import TelegramMethod
+from aiogram.methods import Response, TelegramMethod
 from aiohttp import ClientConnectorError, ClientResponseError, ClientTimeout, ConnectionTimeoutError
 from pydantic import Field
 
@@ -35,6 +35,7 @@ class RawMethod(TelegramMethod[Any]):
     """Any method, unvalidated. aiogram's models take exponential time on nested rich text, and fail on new types."""
 
     __returning__ = Any
+    __response__ = Response[Any]  # pydantic caches it weakly, and would build it again after each collection
     method: str = Field(exclude=True)
 
     @property

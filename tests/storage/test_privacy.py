@@ -2,9 +2,13 @@
 
 import asyncio
 import json
+import re
+from argparse import Namespace
 
 import pytest
 
+from bridge.cli.privacy import erase
+from bridge.storage import erasing, purging, sqlite
 from bridge.storage.tidying import DAY, tidy
 from tests.fakes.fixtures import only
 from tests.fakes.model import calls, says
@@ -68,6 +72,38 @@ async def test_erasure_leaves_no_word_of_the_person_and_keeps_the_others(bot, pl
     await bot.settled(8)
     later = str(model.requests[asked_before:])
     assert ("walrus" in later, "about otters" in later, len(model.requests) - asked_before) == (False, True, 2)
+
+
+@pytest.mark.parametrize("steps", [0, 2, 5, 7, 9])
+async def test_a_second_erasure_finishes_one_that_was_cut_short(bot, person, monkeypatch, steps):
+    left = [purging.purge] * steps
+    monkeypatch.setattr(purging, "FOUND_AT_ONCE", 1)
+    monkeypatch.setattr(erasing, "purge", lambda *arguments: left.pop()(*arguments))
+    with pytest.raises(IndexError):
+        await erase(bot.app.settings, Namespace(account=person, yes=True))
+    left += [purging.purge] * 99
+    await erase(bot.app.settings, Namespace(account=person, yes=True))
+    assert "Nothing is stored" in (await bot.cli("export", person))[1]
+    assert not any(b"walrus" in file.read_bytes() for file in bot.folder.glob("chatbridge.db*"))
+    assert bot.rows("SELECT count(*) FROM outbox WHERE turn_id NOT IN (SELECT id FROM turns)") == [(0,)]
+
+
+async def test_no_write_of_an_erasure_or_a_tidy_scans_what_grows(bot, person, storage, monkeypatch):
+    if storage:
+        pytest.skip("it reads SQLite's plans")
+    commit, plans = sqlite._commit, []
+
+    def explained(connection, writes):
+        for sql, params in (statement for write in writes for statement in write):
+            plans.extend(row["detail"] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}", params))
+        return commit(connection, writes)
+
+    monkeypatch.setattr(sqlite, "_commit", explained)
+    await erase(bot.app.settings, Namespace(account=person, yes=True))
+    monkeypatch.setattr("bridge.storage.tidying.DAY", -DAY)
+    await tidy(bot.app.db, keep_days=1)
+    assert len(plans) > 20
+    assert not [plan for plan in plans if re.fullmatch("SCAN (inbox|outbox|turns|transcript|chats|files|usage)", plan)]
 
 
 async def test_retention_drops_what_is_old_and_by_default_only_spent_keys(bot, platform, person, monkeypatch):

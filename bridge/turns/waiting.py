@@ -1,0 +1,57 @@
+"""The messages in one conversation that wait for a turn."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from bridge.storage.inbox import Request
+from channels.messages import Incoming
+
+MOST_PER_TURN = 50
+
+
+class Waiting:
+    """Each person's messages, oldest first."""
+
+    def __init__(self) -> None:
+        self._queues: dict[str, list[Request]] = {}
+
+    @property
+    def people(self) -> list[str]:
+        return list(self._queues)
+
+    @property
+    def ids(self) -> list[int]:
+        return [request.id for queue in self._queues.values() for request in queue]
+
+    def add(self, request: Request) -> None:
+        self._queues.setdefault(request.person, []).append(request)
+
+    def amend(self, request: Request, event: Incoming | None) -> None:
+        """Replace or withdraw a message, if it is still waiting."""
+        amended, queue = [replace(request, event=event)] if event else [], self._queues.get(request.person, ())
+        self._keep(request.person, [new for old in queue for new in (amended if old.id == request.id else [old])])
+
+    def drop(self, people: Iterable[str]) -> None:
+        for person in people:
+            self._keep(person, [])
+
+    def next_batch(self, person: str, *, one_by_one: bool) -> list[Request]:
+        batch: list[Request] = []
+        for request in self._queues.get(person, [])[:MOST_PER_TURN]:
+            if batch and (not same_kind(batch[0], request) or (one_by_one and not batch[-1].event.may_continue)):
+                break
+            batch.append(request)
+        return batch
+
+    def take(self, batch: list[Request]) -> None:
+        self._keep(batch[0].person, self._queues[batch[0].person][len(batch) :])
+
+    def _keep(self, person: str, queue: list[Request]) -> None:
+        self._queues[person] = queue
+        if not queue:
+            del self._queues[person]
+
+
+def same_kind(first: Request, second: Request) -> bool:
+    """Whether one turn can answer both."""
+    return (first.event.chat, first.kind) == (second.event.chat, second.kind)
