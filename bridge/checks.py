@@ -26,6 +26,10 @@ LEAST_FREE_BYTES = 100_000_000
 MOST_SCANNED_BYTES = 1_000_000_000  # a scan cannot be cancelled
 RESTORE = "Stop the bot and restore a backup, or correct url under [storage]."
 UPGRADE = failed("The database was written by a newer chatbridge.", "Upgrade, or restore an older backup.")
+READ_ONLY = failed(
+    "PostgreSQL does not let this user write.",
+    "Point url under [storage] at the primary server, as the user who owns the database and its tables.",
+)
 MODEL_REMEDIES = {
     Failure.CREDENTIALS: "Check api_key and the account's credit, name, and base_url (most end in /v1)",
     Failure.RATE_LIMITED: "Wait and try again, or raise the provider's limit for the api_key",
@@ -141,10 +145,9 @@ async def _check_postgres(storage: Storage) -> list[Finding]:
             if await inspecting.is_from_newer_version(db):
                 return [UPGRADE]
             if not await inspecting.postgres_takes_writes(db):
-                remedy = "Point url under [storage] at the primary server, as the user who owns the tables."
-                return [failed("PostgreSQL does not let this user write.", remedy)]
-    except EmptyDatabase:
-        return [ok("PostgreSQL answers. The first start will create the tables.")]
+                return [READ_ONLY]
+    except EmptyDatabase as empty:
+        return [ok("PostgreSQL answers. The first start will create the tables.") if empty.may_fill else READ_ONLY]
     except AdminError as error:
         return [failed(str(error), "See that the server is running, and check url under [storage].")]
     return [ok("PostgreSQL answers and takes writes.")]

@@ -81,6 +81,9 @@ class TerminalChannel(Channel):
         await self._write(rest + ("\n\n" if self._on_screen else "\n"))
         return message.nonce
 
+    async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None:
+        """Only buttons are ever withdrawn here, and what has been printed stays."""
+
     async def draft(self, chat: Chat, draft_id: int, bubble: Bubble) -> None:
         if self._on_screen:
             await self._write(self._redraw(bubble.text))

@@ -35,7 +35,9 @@ async def backup(settings: Settings, arguments: Namespace) -> None:
 async def snapshot(settings: Settings, arguments: Namespace) -> None:
     try:
         await (_export if arguments.action == "export" else _import)(settings, arguments.folder, arguments.conversation)
-    except (OSError, DamagedSnapshot) as error:
+    except OSError as error:
+        raise AdminError(f"Cannot use {error.filename or arguments.folder}: {error.strerror}") from None
+    except DamagedSnapshot as error:
         raise AdminError(str(error)) from None
 
 

@@ -46,7 +46,7 @@ HEADER = """\
 # Any OpenAI-compatible endpoint. With no base_url and name, a very small embedded model runs.
 """
 ACCESS = """\
-# Ids of people and chats that may use the bot, or "*" for everyone. Others can ask an admin to pair them.
+# Ids of people and chats that may use the bot, or ["*"] for everyone. Others can ask an admin to pair them.
 allow = []
 # Ids of admins. While there is none, the start prints a code with which you claim the bot.
 admins = []

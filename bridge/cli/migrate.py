@@ -8,15 +8,14 @@ from bridge import secrets
 from bridge.config.schema import POSTGRES, Storage
 from bridge.config.settings import Settings
 from bridge.errors import AdminError
-from bridge.storage.opening import open_database
+from bridge.storage.opening import open_database, require_file
 
 
 async def migrate(settings: Settings, arguments: Namespace) -> None:
     old = settings.config.storage
     if not (old.is_sqlite and arguments.to.strip().startswith(POSTGRES)):
         raise AdminError("migrate moves the configured SQLite database to a postgresql:// URL.")
-    if not old.path.exists():
-        raise AdminError(f"There is no database at {old.path}. Is --config right?")
+    require_file(old)
     new = Storage(url=SecretStr(arguments.to.strip()))
     secrets.remember(new.secrets())
     # As engines, so that no bot writes to either meanwhile.

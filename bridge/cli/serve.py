@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import math
+import os
 import signal
 import sys
 import time
@@ -35,6 +36,10 @@ async def run(settings: Settings, arguments: Namespace) -> None:
     # With a [web] table and no platform, the web page is the point, so the end of input does not end the bot.
     web_wanted = web.enabled and bool(web.model_fields_set)
     in_terminal = not settings.config.platforms
+    if in_terminal and not web_wanted and os.path.samestat(os.fstat(0), os.stat(os.devnull)):
+        log.warning(
+            "With no platform and no input, the bot will exit. For the web pages alone, set [web] enabled = true."
+        )
     with_web = web_wanted or not in_terminal or sys.stdin.isatty()
     await _serve(settings, arguments.config, in_terminal=in_terminal, with_web=with_web, until_cancelled=web_wanted)
 

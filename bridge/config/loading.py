@@ -179,7 +179,8 @@ def _explain(problem: ErrorDetails, sources: Mapping[str, str]) -> str:
 def _nearest_key(place: Sequence[str]) -> str:
     *parents, key = place
     homes = [f"[{table}]" for table in Config.model_fields if key in _keys([table])]
-    return suggestion(key.lower(), _keys(parents)) + (f" ({key} belongs under {' or '.join(homes)})" if homes else "")
+    nearest = suggestion(key.lower(), _keys(parents), only_if_close=bool(homes))
+    return nearest + (f" ({key} belongs under {' or '.join(homes)})" if homes else "")
 
 
 def _keys(place: Sequence[str]) -> list[str]:

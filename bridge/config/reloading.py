@@ -22,7 +22,7 @@ LOOK_SECONDS = 1.0
 # What is read once, at the start.
 FIXED_KEYS = {
     "storage": ("url",),
-    "web": ("enabled", "host", "port", "token"),
+    "web": ("enabled", "host", "port", "token", "allowed_hosts"),
     "knowledge": ("folder",),
     **dict.fromkeys(PLATFORMS, ("token", "bot_token", "app_token", "api_url", "rich", "command")),
 }

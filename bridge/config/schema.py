@@ -240,4 +240,5 @@ class Config(Table):
 
 def _require(name: str | None, valid: Iterable[str], table: str, key: str) -> None:
     if name is not None and name not in valid:
-        raise ValueError(f"{table}.{key}: nothing of that name is defined{suggestion(name, valid)}")
+        home = "personas" if key == "persona" else "models"
+        raise ValueError(f"{table}.{key}: there is no table [{home}.{name}]{suggestion(name, valid)}")

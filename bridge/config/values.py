@@ -18,8 +18,8 @@ class Table(BaseModel):
     )
 
 
-def suggestion(name: str, valid: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(name, list(valid), n=1, cutoff=0)
+def suggestion(name: str, valid: Iterable[str], *, only_if_close: bool = False) -> str:
+    nearest = difflib.get_close_matches(name, list(valid), n=1, cutoff=0.6 if only_if_close else 0)
     return f"; the nearest valid name is {nearest[0]}" if nearest else ""
 
 

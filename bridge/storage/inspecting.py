@@ -16,6 +16,8 @@ async def sqlite_damage(db: Database) -> str | None:
     return None if verdict == "ok" else " ".join(verdict.split())
 
 
-async def postgres_takes_writes(db: Database) -> bool:
-    sql = "SELECT current_setting('transaction_read_only') = 'off' AND has_table_privilege('inbox', 'INSERT') AS can"
-    return bool((await db.read(sql))[0]["can"])
+async def postgres_takes_writes(db: Database, *, empty: bool = False) -> bool:
+    right = "has_schema_privilege(current_schema(), 'CREATE')" if empty else "has_table_privilege('inbox', 'INSERT')"
+    return bool(
+        (await db.read(f"SELECT current_setting('transaction_read_only') = 'off' AND {right} AS can"))[0]["can"]
+    )

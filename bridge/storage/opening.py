@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import os
 from collections.abc import AsyncIterator
 from importlib.util import find_spec
 
 from bridge.config.schema import Storage
 from bridge.errors import AdminError
 from bridge.secrets import redact
+from bridge.storage import inspecting
 from bridge.storage.database import Database
 from bridge.storage.migrating import migrate
 from bridge.storage.sqlite import Sqlite, engine_lock
@@ -18,7 +20,9 @@ class Unreachable(AdminError):
 
 
 class EmptyDatabase(AdminError):
-    pass
+    def __init__(self, *, may_fill: bool) -> None:
+        super().__init__("This PostgreSQL database is empty. Is --config right?")
+        self.may_fill = may_fill
 
 
 def open_database(
@@ -28,10 +32,15 @@ def open_database(
     return _sqlite(storage, as_engine) if storage.is_sqlite else _postgres(storage, as_engine, shared)
 
 
+def require_file(storage: Storage) -> None:
+    if not os.path.exists(storage.path):
+        raise AdminError(f"There is no database at {storage.path}. Is --config right, and is this the bot's user?")
+
+
 @contextlib.asynccontextmanager
 async def _sqlite(storage: Storage, as_engine: bool) -> AsyncIterator[Database]:
-    if not as_engine and not storage.path.exists():
-        raise AdminError(f"There is no database at {storage.path}. Is --config right?")
+    if not as_engine:
+        require_file(storage)
     with engine_lock(storage.path) if as_engine else contextlib.nullcontext():
         db = await Sqlite.open(storage.path)
         try:
@@ -54,11 +63,13 @@ async def _postgres(storage: Storage, as_engine: bool, shared: bool) -> AsyncIte
     try:
         db = await Postgres.open(storage.url.get_secret_value())
     except ValueError:  # its text may quote the password
-        raise AdminError("storage.url: expected postgresql://USER:PASSWORD@HOST:PORT/NAME, percent-encoded") from None
+        raise AdminError(
+            "The database's URL should be postgresql://USER:PASSWORD@HOST:PORT/NAME, percent-encoded."
+        ) from None
     except (*LOST, TooManyConnectionsError) as error:
         raise Unreachable(redact(f"Cannot reach PostgreSQL: {str(error) or 'no answer'}.")) from None
     except PostgresError as error:
-        raise AdminError(redact(f"PostgreSQL refused storage.url: {error}")) from None
+        raise AdminError(redact(f"PostgreSQL refused the connection: {error}")) from None
     scope = asyncio.timeout(None)  # moving its deadline cancels whatever uses the database
     try:
         async with scope, contextlib.AsyncExitStack() as stack:
@@ -67,13 +78,13 @@ async def _postgres(storage: Storage, as_engine: bool, shared: bool) -> AsyncIte
             if as_engine:
                 await stack.enter_async_context(membership(db, alone=not shared))
             elif not (await db.read("SELECT to_regclass('migrations') AS found"))[0]["found"]:
-                raise EmptyDatabase("This PostgreSQL database is empty. Is --config right?")
+                raise EmptyDatabase(may_fill=await inspecting.postgres_takes_writes(db, empty=True))
             yield db
     except TimeoutError:
         if not scope.expired():
             raise
         raise Unreachable(f"Stopped, since {db.trouble}.") from None
     except InsufficientPrivilegeError as error:
-        raise AdminError(f"PostgreSQL says: {error}. The user in storage.url should own its database.") from None
+        raise AdminError(f"PostgreSQL says: {error}. The user in the URL should own its database.") from None
     finally:
         await db.close()

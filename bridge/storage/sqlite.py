@@ -51,6 +51,8 @@ def create_private(path: Path) -> None:
     """SQLite gives its side files the mode of the main one."""
     if not path.exists():
         os.close(os.open(path, os.O_CREAT, 0o600))
+    elif not os.access(path, os.R_OK):  # SQLite would not say why
+        raise PermissionError("this user may not read it. Give the file to the user who runs the bot.")
     elif path.is_file() and path.stat().st_mode & 0o077:
         path.chmod(0o600)
 

@@ -18,8 +18,7 @@ from bridge.storage.database import Database, Statement
 from bridge.storage.inbox import Request
 from bridge.storage.outbox import Kind, Parcel
 from bridge.turns.turn import Turn
-from channels.bubbles import escape
-from channels.markdown.compose import code_block
+from channels.markdown.compose import code_block, inline_code
 from channels.messages import Button, Outgoing
 
 CODE_LENGTH = 6
@@ -64,7 +63,7 @@ class Approvals:
     def _ask(self, turn: Turn, call: ToolCall) -> list[Statement]:
         asked, code = turn.asked, new_id()[:CODE_LENGTH]
         say, locale = self._settings.wording.say, asked.sender.locale
-        text = say("approval", locale, tool=escape(call["function"]["name"]), arguments=_shown(call), code=code)
+        text = say("approval", locale, tool=inline_code(call["function"]["name"]), arguments=_shown(call), code=code)
         buttons = (
             Button(say("button_allow", locale), f"/allow {code}"),
             Button(say("button_deny", locale), f"/deny {code}"),

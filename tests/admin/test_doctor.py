@@ -269,7 +269,10 @@ async def test_postgres(bot, command, fault, closed_port):
         bot.configure(storage={"url": (url := server.new_database())})
         code, output = await command("doctor")
         assert (code, "will create the tables" in output) == (0, True), output
-        await bot.start()
+        bot.rows("CREATE ROLE guest LOGIN")
+        bot.rows("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+        assert "not let this user write" in await fault(storage={"url": url.replace("//bot@", "//guest@")})
+        await bot.start(storage={"url": url})
         assert "takes writes" in (await command("doctor"))[1]
         await bot.stop()
         assert "not let this user write" in await fault(storage={"url": f"{url}&default_transaction_read_only=on"})

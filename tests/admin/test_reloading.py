@@ -157,6 +157,7 @@ async def test_keys_that_need_a_restart_are_named_and_keep_their_values(bot, pla
     [
         ({"slack": {"deny": ["U1"]}}, {}, "old", ["slack"]),
         ({}, {"model": REMOTE}, "new", []),
+        ({}, {"web": {"allowed_hosts": ["bot.example.com"]}}, "old", ["web.allowed_hosts"]),
         ({"model": REMOTE}, {}, "old", ["model.base_url", "model.name"]),
         ({}, {"model": {"local": "a/b"}}, "old", ["model.local"]),
         ({}, {"model": {"parameters": {"temperature": 1}}}, "new", []),

@@ -8,6 +8,8 @@ import pytest
 
 from tests.bot import Bot
 from tests.fakes.fixtures import only
+from tests.fakes.model import calls
+from tests.tools.mcp_sample import Sample
 
 
 @pytest.mark.parametrize("subcommand", ["chat", "run"])
@@ -18,6 +20,22 @@ async def test_piped_lines_are_answered_in_order_and_then_it_exits(tmp_path, mod
     assert await bot.cli(subcommand, stdin=b"one\r\n\ntwo\nthree") == (0, "Re: one\nRe: two\nRe: three\n")
     assert await bot.cli(subcommand, stdin=b"four\n") == (0, "Re: four\n")
     assert model.heard()[0] == ("user", "one")
+
+
+async def test_with_no_platform_and_no_input_it_says_why_it_exits(tmp_path, model):
+    bot = Bot(tmp_path, model)
+    await bot.spawn()
+    assert await bot.process.wait() == 0
+    assert "With no platform and no input" in bot.log
+
+
+async def test_an_approval_in_the_terminal_is_readable_and_leaves_no_failed_send(tmp_path, model):
+    bot = Bot(tmp_path, model)
+    bot.configure(mcp={"sample": Sample(tmp_path, "stdio").table(tools={"repeat": {"approve": "always"}})})
+    model.will(calls("sample__load_tools"), calls("sample__repeat", {"text": "a", "times": 2}), "Done")
+    code, output = await bot.cli("chat", stdin=b"go\n/allow\n")
+    assert (code, "May I run `sample__repeat`" in output, output.endswith("Done\n")) == (0, True, True), output
+    assert bot.rows("SELECT DISTINCT state FROM outbox") == [("sent",)]
 
 
 @only("discord")
