@@ -5,17 +5,17 @@ import traceback
 
 import pytest
 
-from bench import admin, growth, holds, interfaces, queues, team, tools
+from bench import admin, growth, holds, interfaces, media, queues, team, tools
 
-PARTS = (growth, holds, queues, interfaces, admin, tools, team)
+PARTS = (growth, holds, queues, interfaces, admin, tools, media, team)
 SCENARIOS = {scenario.__name__: scenario for part in PARTS for scenario in part.ALL}
 
 
 def main():
-    listing = "\n".join(f"  {name:12}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
+    listing = "\n".join(f"  {name:13}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
     parser = argparse.ArgumentParser("python -m bench", epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="SCENARIO", help="default: all")
-    names = parser.parse_args().names or SCENARIOS
+    parser.add_argument("names", nargs="*", metavar="SCENARIO", help="default: all but embedded")
+    names = parser.parse_args().names or [name for name in SCENARIOS if name != "embedded"]
     if unknown := set(names) - SCENARIOS.keys():
         parser.error(f"no scenario is named {', '.join(unknown)}; choose from {', '.join(SCENARIOS)}")
     broken = []

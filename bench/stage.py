@@ -42,7 +42,7 @@ class Stage(Bot):
             fake.after_write = lambda chat, fake=fake: self._written(fake, chat)
 
     async def _written(self, fake, chat):
-        if chat in self._awaited and self._awaited[chat][0] in fake.posts[chat][-1].text:
+        if chat in self._awaited and fake.posts[chat] and self._awaited[chat][0] in fake.posts[chat][-1].text:
             self._awaited.pop(chat)[1].set_result(None)
 
     async def launch(self, *launcher, **tables):

@@ -1,12 +1,13 @@
 """Tool rounds, knowledge and formatting."""
 
+import asyncio
 import statistics
 import time
 import timeit
 from functools import partial
 
 from bench.figures import milliseconds, show
-from bench.stage import staged
+from bench.stage import QUESTION, staged
 from bench.texts import MARKUP, PATHOLOGICAL, repeated, writer
 from channels.bubbles import split
 from channels.discord.render import DiscordRenderer
@@ -25,6 +26,13 @@ async def _added_by_round(stage, name, arguments, expected):
     return statistics.median(added)
 
 
+async def _after_approval(stage, person):
+    fake, chat = stage.platform, stage.platform.dm(person)
+    stage.model.will(calls("sample__repeat", {"text": "a", "times": 1}))
+    await asyncio.gather(stage.last_word_in(chat, "!allow"), fake.say(chat, QUESTION))
+    return await milliseconds(asyncio.gather(stage.last_word_in(chat), fake.press(chat, fake.posts[chat][-1], "Allow")))
+
+
 async def rounds():
     """What a tool round adds to a turn: its checkpoints, the call and the model's second request."""
     async with staged() as stage:
@@ -32,6 +40,8 @@ async def rounds():
         facts = [{"fact": "Keeps bees"}] * 50
         show("built-in, writing: remember", await _added_by_round(stage, "remember", facts, "Saved"), "ms")
         show("built-in, reading: list_reminders", await _added_by_round(stage, "list_reminders", [{}] * 50, ":"), "ms")
+        tasks = [{"task": "Look it up"}] * 50
+        show("built-in, a sub-agent: delegate", await _added_by_round(stage, "delegate", tasks, "plain answer"), "ms")
     for transport in ("stdio", "http"):
         async with staged() as stage:
             server = Sample(stage.folder, transport)
@@ -44,6 +54,10 @@ async def rounds():
                     arguments = [{"text": "ten bytes ", "times": times}] * 30
                     added = await _added_by_round(stage, "sample__repeat", arguments, "ten bytes ten")
                     show(f"MCP over {transport}, with a result of {size}", added, "ms")
+                await stage.stop()
+                await stage.launch(mcp={"sample": server.table(approve="always")})
+                waits = [await _after_approval(stage, person) for person in range(100, 130)]
+                show(f"MCP over {transport}, from pressing Allow until the answer", statistics.median(waits), "ms")
             finally:
                 await stage.stop()
                 await server.stop()

@@ -106,11 +106,12 @@ class SharedWorkers(Workers[str]):
 
     async def pick_up(self, keys: Iterable[str], changed: Container[str] = ()) -> None:
         """For work that nobody may have been told of. A busy worker looks again only if its key has `changed`."""
-        idle_or_changed = (key for key in keys if key in changed or not self.is_busy(key))
-        for number, key in enumerate(idle_or_changed, 1):
-            self._wake_if_mine(key)
-            if number % STARTED_AT_ONCE == 0:
-                await asyncio.sleep(0)
+        woken = 0
+        for key in keys:
+            if (key in changed or not self.is_busy(key)) and self._wake_if_mine(key):
+                woken += 1
+                if woken % STARTED_AT_ONCE == 0:
+                    await asyncio.sleep(0)
 
     def _wake_if_mine(self, key: str) -> bool:
         # A chat's threads share its send limits, so they share a home.

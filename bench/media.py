@@ -1,0 +1,101 @@
+"""Attachments, streamed answers and the embedded model."""
+
+import asyncio
+import contextlib
+import os
+import random
+import re
+import statistics
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+import aiohttp
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from bench.figures import milliseconds, show
+from bench.stage import LAST_WORD, PLATFORMS, staged
+from bench.texts import PLAIN, repeated
+from bridge import local
+from tests.fakes.model import says
+from tests.fakes.platform import File
+from tests.media.samples import pdf
+
+
+def _files():
+    """By name: the file, and what the model must be shown of it."""
+    noise, png = random.Random(1).randbytes, b"\x89PNG\r\n\x1a\n"
+    return {
+        "2 KB of text": (File("a.txt", "text/plain", repeated(PLAIN, 2000).encode()), "ordinary"),
+        "5 MB of text": (File("a.txt", "text/plain", repeated(PLAIN, 5_000_000).encode()), "ordinary"),
+        "a PDF of one page": (File("a.pdf", "application/pdf", pdf(PLAIN)), "ordinary"),
+        "a PDF of 500 pages": (File("a.pdf", "application/pdf", pdf(*[PLAIN * 4] * 500)), "ordinary"),
+        "a picture of 100 KB": (File("a.png", "image/png", png + noise(100_000), "image"), "image_url"),
+        "a picture of 10 MB": (File("a.png", "image/png", png + noise(10_000_000), "image"), "image_url"),
+        "a voice note of 50 KB": (File("a.ogg", "audio/ogg", b"OggS" + noise(50_000), "audio"), "Spoken"),
+        "a voice note of 10 MB": (File("a.ogg", "audio/ogg", b"OggS" + noise(10_000_000), "audio"), "Spoken"),
+    }
+
+
+async def attachments():
+    """From a message with one file until its answer shows. The transcription service answers at once."""
+
+    async def transcribe(request):
+        await request.read()
+        return web.json_response({"text": "Spoken words"})
+
+    service = web.Application(client_max_size=64 << 20)
+    service.router.add_post("/audio/transcriptions", transcribe)
+    for platform in PLATFORMS:
+        async with TestServer(service) as voice, staged(platform) as stage:
+            await stage.launch(voice={"base_url": str(voice.make_url("/"))})
+            for number, (name, (file, sign)) in enumerate(_files().items(), 1):
+                times = [await milliseconds(stage.ask(number * 10 + run, files=[file])) for run in range(5)]
+                assert sign in str(stage.model.requests[-1]["messages"][-1]["content"])
+                show(f"{platform.name}: {name}", statistics.median(times), "ms")
+
+
+def _dripping(_):
+    parts = []
+    for number in range(1, 201):
+        asyncio.get_running_loop().call_later(number / 50, (due := asyncio.Event()).set)
+        parts += [due, "word "]
+    return says(*parts, LAST_WORD)
+
+
+async def streaming():
+    """50 chats at once, each with 200 tokens at 50 a second, shown in previews."""
+    for platform in PLATFORMS:
+        async with staged(platform) as stage:
+            await stage.launch()
+            stage.model.respond = _dripping
+            show(f"{platform.name}: CPU a turn", await stage.converse(range(1, 51), 2), "ms")
+
+
+async def embedded():
+    """Only by name, since it downloads the default model afresh."""
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
+        for start in ("the first start", "a later start"):
+            async with contextlib.AsyncExitStack() as stack:
+                began = time.perf_counter()
+                endpoint = await stack.enter_async_context(local.serve(local.DEFAULT_MODEL, context_tokens=4096))
+                show(start, time.perf_counter() - began, "s")
+                show("  writing", await _tokens_a_second(endpoint), "tokens/s")
+                (child,) = Path("/proc/thread-self/children").read_text().split()
+                resident = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{child}/status").read_text())[1]
+                show("  memory", int(resident) / 1024, "MB")
+        show("kept on disk", sum(file.stat().st_size for file in Path(cache).rglob("*.gguf")) / 1e6, "MB")
+
+
+async def _tokens_a_second(endpoint):
+    body = {"messages": [{"role": "user", "content": "Tell a long story."}], "max_tokens": 200}
+    async with (
+        aiohttp.ClientSession(headers={"Authorization": f"Bearer {endpoint.api_key}"}) as http,
+        http.post(f"{endpoint.base_url}/chat/completions", json=body) as response,
+    ):
+        return (await response.json())["timings"]["predicted_per_second"]
+
+
+ALL = (attachments, streaming, embedded)
