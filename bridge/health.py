@@ -97,7 +97,7 @@ def _public(trouble: str) -> str:
 class Alerts:
     def __init__(self, app: "App") -> None:
         self._app, self._db, self._health = app, app.db, Health(app)
-        self._reports = Reports(app.db, app.settings.config.storage)
+        self._reports = Reports(app.db)
         self._told_of_database_at = -math.inf
 
     async def watch(self) -> None:

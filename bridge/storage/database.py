@@ -55,9 +55,9 @@ class Database(ABC):
     async def read(self, sql: str, *params: Any) -> list[Row]:
         return (await self.read_all(Statement(sql, params)))[0]
 
-    async def read_aside(self, sql: str, *params: Any) -> list[Row]:
-        """For a read that may be long. Other reads do not queue behind it."""
-        return await self.read(sql, *params)
+    def aside(self) -> "Database":
+        """The same database, for reads that may be long. Other reads do not queue behind those."""
+        return self
 
     async def scrub(self) -> None:  # noqa: B027
         """Remove deleted rows from the disk as well, where the database lets us."""

@@ -4,24 +4,21 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from bridge.config.schema import Storage
 from bridge.storage.database import Database, Row, Statement, update
-from bridge.storage.opening import open_database
 
 MOST_LISTED = 50
 
 
 class Reports:
-    """One at a time. The engine has one reading connection to SQLite, so these get their own."""
+    """One at a time."""
 
-    def __init__(self, db: Database, storage: Storage) -> None:
-        self._db, self._storage, self._turn = db, storage, asyncio.Lock()
+    def __init__(self, db: Database) -> None:
+        self._db, self._turn = db.aside(), asyncio.Lock()
 
     @contextlib.asynccontextmanager
     async def reading(self) -> AsyncIterator[Database]:
-        connection = open_database(self._storage) if self._storage.is_sqlite else contextlib.nullcontext(self._db)
-        async with self._turn, connection as db:
-            yield db
+        async with self._turn:
+            yield self._db
 
 
 async def open_work(db: Database) -> list[Row]:

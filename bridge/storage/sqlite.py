@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -12,7 +12,7 @@ import aiosqlite
 import filelock
 
 from bridge.errors import AdminError
-from bridge.storage.database import EngineRunning, Row, Statement
+from bridge.storage.database import Database, EngineRunning, Statement
 from bridge.storage.group_commit import CannotWrite, GroupCommit, Results
 
 T = TypeVar("T")
@@ -85,13 +85,8 @@ class Sqlite(GroupCommit):
     async def read_all(self, *statements: Statement) -> Results:
         return await self._reader.call(_run, statements)
 
-    async def read_aside(self, sql: str, *params: Any) -> list[Row]:
-        def read() -> list[Row]:
-            with contextlib.closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro", uri=True)) as aside:
-                aside.row_factory = sqlite3.Row
-                return _run(aside, [Statement(sql, params)])[0]
-
-        return await asyncio.to_thread(read)
+    def aside(self) -> Database:
+        return _Aside(self, self._path)
 
     async def scrub(self) -> None:
         await self.read("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -109,6 +104,30 @@ class Sqlite(GroupCommit):
             return await self._writer.call(_commit, writes)
         except sqlite3.Error as error:
             raise CannotWrite(str(error)) from None
+
+
+class _Aside(Database):
+    """The engine has one reading connection, so each read here gets its own."""
+
+    dialect = Sqlite.dialect
+
+    def __init__(self, db: Sqlite, path: Path) -> None:
+        super().__init__()
+        self._db, self._uri = db, f"{path.absolute().as_uri()}?mode=ro"
+
+    def write(self, *statements: Statement) -> Awaitable[Results]:
+        return self._db.write(*statements)
+
+    async def read_all(self, *statements: Statement) -> Results:
+        def read() -> Results:
+            with contextlib.closing(sqlite3.connect(self._uri, uri=True)) as connection:
+                connection.row_factory = sqlite3.Row
+                return _run(connection, statements)
+
+        return await asyncio.to_thread(read)
+
+    async def close(self) -> None:
+        """It keeps nothing open."""
 
 
 def _connect(path: Path) -> sqlite3.Connection:

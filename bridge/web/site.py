@@ -80,7 +80,7 @@ class Site:
         self._events.tell("preview", chat, current_turn.get() or "", text)
 
     def _application(self, gate: Gate) -> web.Application:
-        app, reports = self._app, Reports(self._db, self._app.settings.config.storage)
+        app, reports = self._app, Reports(self._db)
         application = web.Application(middlewares=[gate.middleware], client_max_size=LARGEST_BODY)
         application.on_response_prepare.append(gate.add_headers)
         application.on_shutdown.append(self._events.close)
