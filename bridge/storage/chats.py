@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 
 from bridge.storage.database import Database, Row, Statement, insert, update
+from bridge.storage.inbox import OPEN
 from channels.contract import Bookmark
 from channels.messages import Chat
 
@@ -60,8 +61,7 @@ async def load(db: Database, chat: Chat) -> ChatRecord | None:
 
 def of_open_requests(conversation: str, after: int) -> Statement:
     return Statement(
-        "SELECT * FROM chats WHERE chat IN"
-        " (SELECT chat FROM inbox WHERE conversation = ? AND state IN ('waiting', 'control') AND id > ?)",
+        f"SELECT * FROM chats WHERE chat IN (SELECT chat FROM inbox WHERE conversation = ? AND {OPEN} AND id > ?)",
         (conversation, after),
     )
 
@@ -124,7 +124,7 @@ def move(old: Chat, new: Chat) -> list[Statement]:
 async def is_busy(db: Database, record: ChatRecord) -> bool:
     """Whether anything is left that can go on without a person's approval."""
     rows = await db.read(
-        "SELECT state FROM inbox WHERE conversation = ? AND state IN ('waiting', 'control') AND chat = ?"
+        f"SELECT state FROM inbox WHERE conversation = ? AND {OPEN} AND chat = ?"
         " UNION SELECT state FROM turns WHERE conversation = ? AND state <> 'finished' AND chat = ?"
         " UNION SELECT state FROM outbox WHERE chat = ? AND state = 'pending'",
         *(record.conversation, record.chat.key) * 2,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence, Sized
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -69,8 +69,13 @@ class Database(ABC):
     async def close(self) -> None: ...
 
 
+def marks(values: Sized) -> str:
+    """A placeholder for each value. After IN, none matches nothing."""
+    return ", ".join("?" * len(values)) or "NULL"
+
+
 def insert(table: str, on_conflict: str = "", /, **columns: Any) -> Statement:
-    sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+    sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(columns)})"
     return Statement(f"{sql} ON CONFLICT {on_conflict}" if on_conflict else sql, tuple(columns.values()))
 
 

@@ -14,7 +14,7 @@ from channels.messages import Chat, Incoming
 
 OVERHEARD_LINES = 8
 OVERHEARD_SECONDS = 6 * 3600
-OPEN = "state IN ('waiting', 'control')"
+OPEN = "state IN ('waiting', 'control')"  # word for word as in the index inbox_open, or SQLite would not use it
 _TALLY = "count(*) AS count, sum(id) AS sum"
 _INCOMING = TypeAdapter(Incoming)
 

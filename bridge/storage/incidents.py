@@ -4,7 +4,8 @@ import time
 from collections.abc import Collection
 
 from bridge.ids import new_id
-from bridge.storage.database import Database, Row, Statement, insert, update, upsert
+from bridge.storage.database import Database, Row, Statement, insert, marks, update, upsert
+from bridge.storage.inbox import OPEN
 from channels.messages import Chat
 
 
@@ -17,7 +18,7 @@ async def queues(db: Database) -> list[Row]:
     return await db.read(
         "SELECT conversation, chat, person, min(since) AS since, max(asking) AS asking FROM ("
         " SELECT conversation, chat, person, received_at AS since, 0 AS asking FROM inbox"
-        " WHERE state IN ('waiting', 'control')"
+        f" WHERE {OPEN}"
         " UNION ALL SELECT conversation, chat, person, started_at, CASE WHEN state = 'asking' THEN 1 ELSE 0 END"
         " FROM turns WHERE state <> 'finished') AS work GROUP BY conversation, chat, person"
     )
@@ -46,8 +47,7 @@ async def private_chat(db: Database, account: str) -> Chat | None:
 
 async def admins(db: Database, configured: Collection[str]) -> dict[str, str]:
     """The person behind each admin's account."""
-    marks = ", ".join("?" * len(configured)) or "NULL"
     rows = await db.read(
-        f"SELECT account, person FROM accounts WHERE role = 'admin' OR account IN ({marks})", *configured
+        f"SELECT account, person FROM accounts WHERE role = 'admin' OR account IN ({marks(configured)})", *configured
     )
     return {account: account for account in configured} | {row["account"]: row["person"] for row in rows}

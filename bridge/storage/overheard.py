@@ -2,6 +2,7 @@
 
 from bridge.storage.accounts import PERSON
 from bridge.storage.database import Statement
+from bridge.storage.inbox import OPEN
 from channels.messages import Chat
 
 _OVERHEARD = "conversation = ? AND state = 'overheard'"
@@ -23,8 +24,7 @@ def untaken_from(account: str, chat: Chat, room: str | None, received_after: flo
         f" AND chat = ? AND kind = 'message' AND person = {PERSON} AND received_at > ?"
     )
     return Statement(
-        f"{theirs} AND state = 'overheard' UNION ALL {theirs} AND state IN ('waiting', 'control')"
-        " ORDER BY id DESC LIMIT ?",
+        f"{theirs} AND state = 'overheard' UNION ALL {theirs} AND {OPEN} ORDER BY id DESC LIMIT ?",
         (*(room and f"room:{room}", chat.key, chat.key, account, account, received_after) * 2, most),
     )
 

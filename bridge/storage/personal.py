@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bridge.storage import accounts
-from bridge.storage.database import Database, Row
+from bridge.storage.database import Database, Row, marks
 
 # Every table with a `person` column is in one of these two.
 IN_CONVERSATIONS = ("transcript", "turns", "inbox")
@@ -25,7 +25,7 @@ STANDING_ALONE = {  # with the column that each is indexed by
 
 
 def among(names: Sequence[str], column: str = "person") -> str:
-    return f"{column} IN ({', '.join('?' * len(names))})"
+    return f"{column} IN ({marks(names)})"
 
 
 async def names(db: Database, account: str) -> list[str]:

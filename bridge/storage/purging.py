@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from bridge.storage.database import Database, Statement
+from bridge.storage.database import Database, Statement, marks
 
 T = TypeVar("T")
 
@@ -29,9 +29,7 @@ async def purge(db: Database, rule: Purge) -> None:
         found = await db.aside().read(f"SELECT {key} FROM {table} WHERE {where} LIMIT {FOUND_AT_ONCE}", *params)
         for keys in in_groups((row[key] for row in found), FILE_BATCH if table == "files" else BATCH):
             began = time.monotonic()
-            await db.write(
-                Statement(f"{action} WHERE {key} IN ({', '.join('?' * len(keys))}) AND {where}", (*keys, *params))
-            )
+            await db.write(Statement(f"{action} WHERE {key} IN ({marks(keys)}) AND {where}", (*keys, *params)))
             await asyncio.sleep(time.monotonic() - began)  # SQLite keeps no queue of the processes that want to write
         if len(found) < FOUND_AT_ONCE:
             return

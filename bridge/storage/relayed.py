@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
-from bridge.storage.database import Database, Row, Statement, insert, update
+from bridge.storage.database import Database, Row, Statement, insert, marks, update
 from channels.messages import Chat
 
 ID_LENGTH = 12
@@ -65,6 +65,6 @@ async def sharing_carrier(db: Database, copy_id: str) -> list[Copy]:
 
 
 async def in_order(db: Database, ids: Sequence[str]) -> list[Copy | None]:
-    rows = await db.read(f"SELECT * FROM relayed WHERE id IN ({', '.join('?' * len(ids))})", *ids)
+    rows = await db.read(f"SELECT * FROM relayed WHERE id IN ({marks(ids)})", *ids)
     found = {copy.id: copy for copy in _decode(rows)}
     return [found.get(copy_id) for copy_id in ids]

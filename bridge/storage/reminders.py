@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
 from bridge.ids import new_id
-from bridge.storage.database import Database, Row, Statement, update
+from bridge.storage.database import Database, Row, Statement, marks, update
 from bridge.storage.scope import Scope
 from channels.messages import Chat, Sender
 
@@ -63,9 +63,8 @@ async def recurring(db: Database, person: str) -> list[Reminder]:
 
 
 async def soonest(db: Database, platforms: Collection[str], most: int) -> list[Reminder]:
-    among = ", ".join("?" * len(platforms)) or "NULL"
     rows = await db.read(
-        f"SELECT * FROM reminders WHERE platform IN ({among}) ORDER BY due_at LIMIT ?", *platforms, most
+        f"SELECT * FROM reminders WHERE platform IN ({marks(platforms)}) ORDER BY due_at LIMIT ?", *platforms, most
     )
     return [_decode(row) for row in rows]
 

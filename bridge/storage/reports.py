@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from bridge.storage.database import Database, Row, Statement, update
+from bridge.storage.inbox import OPEN
 
 MOST_LISTED = 50
 
@@ -25,7 +26,7 @@ async def open_work(db: Database) -> list[Row]:
     """The oldest messages, turns and sends that are not done."""
     return await db.read(
         "SELECT 'message' AS kind, event_id AS id, chat, state, received_at AS since FROM inbox"
-        " WHERE state IN ('waiting', 'control')"
+        f" WHERE {OPEN}"
         " UNION ALL SELECT 'turn', id, chat, state, started_at FROM turns WHERE state <> 'finished'"
         " UNION ALL SELECT kind, turn_id, chat, state, created_at FROM outbox WHERE state = 'pending'"
         " ORDER BY since LIMIT ?",
@@ -35,7 +36,7 @@ async def open_work(db: Database) -> list[Row]:
 
 async def open_counts(db: Database) -> Row:
     (row,) = await db.read(
-        "SELECT (SELECT count(*) FROM inbox WHERE state IN ('waiting', 'control')) AS messages,"
+        f"SELECT (SELECT count(*) FROM inbox WHERE {OPEN}) AS messages,"
         " (SELECT count(*) FROM turns WHERE state <> 'finished') AS turns,"
         " (SELECT count(*) FROM outbox WHERE state = 'pending') AS sends"
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bridge.storage.chats import ChatRecord
-from bridge.storage.database import Statement
+from bridge.storage.database import Statement, marks
 from channels.messages import Chat
 
 
@@ -33,7 +33,7 @@ class Scope:
         """Returns a row, unless the person has `most` already or this one is a repeat."""
         columns |= {"person": self.person, "chat": self.record.chat.key}
         return Statement(
-            f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join('?' * len(columns))}"
+            f"INSERT INTO {table} ({', '.join(columns)}) SELECT {marks(columns)}"
             f" WHERE (SELECT count(*) FROM {table} WHERE person = ?) < ? ON CONFLICT DO NOTHING RETURNING 1",
             (*columns.values(), self.person, most),
         )

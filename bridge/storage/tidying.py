@@ -3,6 +3,7 @@
 import time
 
 from bridge.storage.database import Database
+from bridge.storage.inbox import OPEN
 from bridge.storage.purging import Purge, purge
 
 DAY = 24 * 3600
@@ -10,7 +11,7 @@ PASSING_DAYS = 3  # longer than any platform repeats an event, or the outbox ret
 
 # The table, its key, and which of its rows go, given the time before which they are old.
 PASSING = (
-    ("inbox", "id", "turn_id IS NULL AND received_at < ? AND state NOT IN ('waiting', 'control')"),
+    ("inbox", "id", f"turn_id IS NULL AND received_at < ? AND NOT {OPEN}"),
     ("relayed", "id", "created_at < ?"),
     ("files", "id", "id LIKE 'relay-%' AND created_at < ?"),
 )

@@ -3,6 +3,7 @@
 from pydantic_core import to_json
 
 from bridge.storage.database import Database, Row, Statement, insert
+from bridge.storage.inbox import OPEN
 from channels.messages import Chat, Outgoing
 
 NOTES_KEPT = 100  # in each chat
@@ -34,7 +35,7 @@ async def unfinished(db: Database, conversation: str) -> list[list[Row]]:
     return await db.read_all(
         Statement(f"SELECT id, state FROM turns WHERE {here} AND state <> 'finished'", (conversation,)),
         Statement(
-            f"SELECT * FROM inbox WHERE {here} AND state IN ('waiting', 'control') ORDER BY id LIMIT 50",
+            f"SELECT * FROM inbox WHERE {here} AND {OPEN} ORDER BY id LIMIT 50",
             (conversation,),
         ),
     )
