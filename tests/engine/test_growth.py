@@ -2,11 +2,13 @@
 
 import asyncio
 import gc
+import time
 import weakref
 
 import pytest
 
 from bridge import sweeping
+from bridge.delivery import preview
 from bridge.storage import inbox
 from bridge.storage.snapshot_files import FileSnapshots
 from bridge.storage.snapshots import Snapshot
@@ -101,3 +103,18 @@ async def test_a_thread_finds_its_opening_exchange_among_old_and_new_rows(bot, p
     await platform.say(await platform.thread(platform.group(), asked[1]), "and?")
     await bot.settled(4)
     assert [f"question {number}" in str(model.heard()) for number in range(3)] == [False, True, False]
+
+
+async def test_a_sign_of_life_with_no_room_asks_less_and_less_often_and_still_comes(bot, platform, model, monkeypatch):
+    await bot.start()
+    asked = []
+
+    def has_room(*_):
+        asked.append(time.monotonic())
+        return len(asked) > 3
+
+    monkeypatch.setattr(bot.app.platforms[platform.name].pacer, "has_room", has_room)
+    model.will(says(asyncio.Event()))
+    await platform.say(platform.dm(), "go")
+    await until(lambda: platform.typing[platform.dm()])
+    assert asked[3] - asked[2] > 3 * preview.NO_ROOM_DELAY
