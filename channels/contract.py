@@ -18,12 +18,13 @@ class Rate:
 
 @dataclass(frozen=True, slots=True)
 class Capabilities:
-    """Facts about a platform. Rates are per chat, shared with its threads, unless they say overall."""
+    """Facts about a platform. Rates are per chat, unless they say overall."""
 
     private_rates: tuple[Rate, ...] = ()
     group_rates: tuple[Rate, ...] = ()
     overall_rates: tuple[Rate, ...] = ()
     overall_preview_rates: tuple[Rate, ...] = ()  # for preview edits, where the platform counts those apart
+    threads_share_rates: bool = True  # with their chat; else each thread has its own
     preview_interval: float = 1.0
     drafts: bool = False  # private chats preview through `draft`; all others through a message that is edited
     typing_lasts: float | None = None

@@ -1,7 +1,7 @@
 """What travels between an adapter and the engine."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,26 +37,54 @@ class Sender:
 
 
 @dataclass(frozen=True, slots=True)
-class Quote:
-    """An earlier message that this one replies to."""
-
-    id: str
-    author: str = ""
-    text: str = ""
-    from_me: bool = False  # written by this bot
-
-
-@dataclass(frozen=True, slots=True)
 class Attachment:
-    kind: Literal["image", "audio", "file", "video", "sticker", "other"]  # other: a poll, a location, a contact
+    """Something that a message shows besides its text.
+
+    image, audio, file, video   `ref` leads to its bytes.
+    sticker   `text` is its emoji or title. `ref`, if there is one, leads to a still picture of it.
+    card      A poll, location, contact, embed or the like. `name` says which, and `text` has all that it shows.
+    preview   A card that the platform made of a link in the text.
+    other     It cannot be read, and the person is told so.
+    """
+
+    kind: Literal["image", "audio", "file", "video", "sticker", "card", "preview", "other"]
     name: str
     ref: str = ""  # what `Channel.download` needs; it is stored, so it holds no token
     mime: str = ""
     size: int | None = None
+    text: str = ""  # plain text; for a file, its title or description
+    spoiler: bool = False  # covered until it is tapped
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Content:
+    """What a person sees in a message, be it their own, a quoted one or a forwarded one."""
+
+    if TYPE_CHECKING:  # each subclass has it as a positional field
+
+        @property
+        def text(self) -> str:
+            """As it reads: without the bot's own mention, and with names, dates and emoji in place of codes."""
+
+    markdown: str | None = None  # the text with its formatting; None if it has none
+    attachments: tuple[Attachment, ...] = ()
+    forwards: tuple["Quote", ...] = ()  # messages that it passes on, none of which is part of `text`
 
 
 @dataclass(frozen=True, slots=True)
-class Incoming:
+class Quote(Content):
+    """An earlier message that is shown in or above another. It is never a command, nor the sender's own words."""
+
+    id: str
+    author: str = ""  # empty where the platform hides it
+    text: str = ""
+    from_me: bool = False  # written by this bot
+    title: str = ""  # of the thread or forum post that it opens
+    missing: bool = False  # it could not be fetched, and the person is told so
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming(Content):
     """One event from a person. The same event always has the same chat, `kind` and `id`.
 
     message   `id` is the message's id. A native command or stop button is a message whose text is "/name arguments".
@@ -68,18 +96,18 @@ class Incoming:
     chat: Chat
     id: str
     sender: Sender
-    text: str  # as typed, without the bot's own mention, and with other mentions as readable names
+    text: str
     sent_at: float
     kind: Literal["message", "edit", "delete", "button"] = "message"
     target: str | None = None
     private: bool = False
     server: str | None = None  # a Discord server or a Slack workspace
     mentioned: bool = False  # by name, or through a command or button that is certainly this bot's
-    quote: Quote | None = None
+    quote: Quote | None = None  # the message that it replies to
     thread_root: str | None = None  # id of the message in the parent chat that this thread hangs from
-    attachments: tuple[Attachment, ...] = ()
-    may_continue: bool = False  # part of an album, or so long that the client may have split it
-    markdown: str | None = None  # the text with its formatting, for relaying; None if `text` has none
+    root: Quote | None = None  # what its thread or topic opens with, unless `quote` is that
+    may_continue: bool = False  # part of an album or a batch of forwards, or so long that the client may have split it
+    anchored: bool = False  # only a reply to it stays beside it, so each bubble of the answer must be one
     cursor: str | None = None  # where catch-up resumes once this event is stored
 
 
@@ -117,3 +145,4 @@ class Upload:
     name: str
     mime: str
     data: bytes
+    spoiler: bool = False

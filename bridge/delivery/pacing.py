@@ -125,8 +125,7 @@ class Pacer:
                 if max(window.free_at(share=0), window.no_drafts_until) > now
             }
             self._pruned_at = now
-        if chat.id not in self._chats:
-            self._chats[chat.id] = _Window(
-                self._capabilities.private_rates if private else self._capabilities.group_rates
-            )
-        return self._chats[chat.id]
+        key = chat.id if self._capabilities.threads_share_rates else chat.key
+        if key not in self._chats:
+            self._chats[key] = _Window(self._capabilities.private_rates if private else self._capabilities.group_rates)
+        return self._chats[key]
