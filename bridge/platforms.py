@@ -30,6 +30,10 @@ class Platform:
     def previews(self) -> bool:
         return self._switch("preview")
 
+    @property
+    def catch_up_seconds(self) -> float:
+        return 3600 * self._settings.config.limits.catch_up_hours
+
     def say(self, key: str) -> str:
         return self._settings.wording.say(key, None)
 

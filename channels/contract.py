@@ -53,6 +53,10 @@ class Host(Protocol):
 
     commands: Sequence[CommandInfo]
 
+    @property
+    def catch_up_seconds(self) -> float:
+        """A message that is older starts no turn, so catching up need not go further back."""
+
     def connected(self, bot_id: str) -> None:
         """Receiving and sending work. Call it before the first `accept`, and again after `trouble` has cleared."""
 

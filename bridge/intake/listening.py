@@ -30,6 +30,10 @@ class Listener:
         self._name = platform.channel.name
         self.commands = commands
 
+    @property
+    def catch_up_seconds(self) -> float:
+        return self._platform.catch_up_seconds
+
     async def listen(self) -> bool:
         """Returns True when the channel has no more to say, and False when only the admin can help."""
         backoff = Backoff(1, 120)  # a slow ceiling: Discord resets a token that connects 1,000 times in a day

@@ -15,6 +15,7 @@ from tests.waiting import until
 class RecordingHost:
     def __init__(self):
         self.commands = [CommandInfo("help", "Show help"), CommandInfo("mode", "Set the mode", takes_arguments=True)]
+        self.catch_up_seconds = 24 * 3600
         self.bot_id = None
         self.troubles = []
         self.healthy = False
