@@ -7,14 +7,13 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, cast
-from urllib.request import proxy_bypass
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
-from yarl import URL
 
+from channels import network
 from channels.errors import FormatRejected, Misconfigured, OutcomeUnknown, Rejected, RetryLater, SendError
 
 Json = dict[str, Any]
@@ -46,19 +45,18 @@ class Api:
 
     @cached_property
     def session(self) -> aiohttp.ClientSession:
-        # With a cap on connections, chats whose sends hang would make the others wait.
-        connector = aiohttp.TCPConnector(limit=0)
-        return aiohttp.ClientSession(connector=connector, timeout=TIMEOUT, cookie_jar=aiohttp.DummyCookieJar())
+        return aiohttp.ClientSession(
+            connector=network.connector(), timeout=TIMEOUT, cookie_jar=aiohttp.DummyCookieJar()
+        )
 
     @cached_property
     def client(self) -> AsyncWebClient:
         # Its successor serves only apps that are declared as agents, and `typing` copes with a refusal.
         warnings.filterwarnings("ignore", "assistant.threads.setStatus is deprecated")
         url = self.custom_url or AsyncWebClient.BASE_URL
-        # The SDK's default retry can post twice, and it reads HTTPS_PROXY but not NO_PROXY.
+        # The SDK's default retry can post twice.
         client = AsyncWebClient(self.tokens["bot_token"], url, session=self.session, retry_handlers=[])
-        if client.proxy and proxy_bypass(URL(url).host or ""):
-            client.proxy = None
+        client.proxy = None  # it reads HTTPS_PROXY but not NO_PROXY, and the connector knows the route
         return client
 
     def check_token_shapes(self, *keys: str) -> None:

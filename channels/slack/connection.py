@@ -59,9 +59,9 @@ class Connection:
         me = await self._api.read("auth.test")
         inbound = Inbound(me["user_id"], me["bot_id"], me["team_id"])
         receiver = self._receiver = self._receiver or Receiver(self._host, self._api, inbound, self._command)
-        url, proxy = await self._api.socket_url(), self._api.client.proxy
+        url = await self._api.socket_url()
         with network_errors():
-            socket = await self._api.session.ws_connect(url, proxy=proxy, heartbeat=HEARTBEAT, timeout=_CLOSE_QUICKLY)
+            socket = await self._api.session.ws_connect(url, heartbeat=HEARTBEAT, timeout=_CLOSE_QUICKLY)
         async with socket:
             frame = await _next_frame(socket, HELLO_PATIENCE)
             while frame.get("type") != "disconnect":

@@ -16,7 +16,7 @@ async def upload(api: Api, chat: Chat, file: Upload, comment: str) -> str:
     try:
         slot = await api.read("files.getUploadURLExternal", filename=file.name, length=len(file.data))
         with network_errors():
-            request = api.session.post(slot["upload_url"], data=file.data, proxy=api.client.proxy, timeout=TIMEOUT)
+            request = api.session.post(slot["upload_url"], data=file.data, timeout=TIMEOUT)
             async with request as response:
                 _check(response)
     except OutcomeUnknown as error:
@@ -38,9 +38,7 @@ async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
     headers = {"Authorization": f"Bearer {api.tokens['bot_token']}"}
     data = bytearray()
     with network_errors():
-        async with api.session.get(
-            attachment.ref, headers=headers, proxy=api.client.proxy, timeout=TIMEOUT
-        ) as response:
+        async with api.session.get(attachment.ref, headers=headers, timeout=TIMEOUT) as response:
             _check(response)
             if response.content_type == "text/html" and (response.history or attachment.mime != "text/html"):
                 raise Rejected("Slack sent its sign-in page in place of the file; the app needs the scope files:read")
