@@ -10,6 +10,7 @@ import aiohttp
 from discord.http import HTTPClient, Ratelimit, Route
 from discord.utils import DISCORD_EPOCH, MISSING
 
+from channels import network
 from channels.errors import FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
 
 Payload = dict[str, Any]
@@ -104,6 +105,7 @@ class Api(HTTPClient):
         if (pause := self._paused_until - time.monotonic()) > 0:
             raise RetryLater("Discord's global rate limit is used up", pause)
         if self.token is None:
+            self.connector = network.connector()  # the gateway's socket shares the session
             await self.static_login(self._bot_token)  # the only way to make the SDK open its session
         route.url = self._url + route.url.removeprefix(Route.BASE)
         options.setdefault("timeout", CALL_TIMEOUT)

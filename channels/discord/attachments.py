@@ -4,6 +4,7 @@ from typing import Literal
 
 import aiohttp
 
+from channels import network
 from channels.discord.api import FILE_TIMEOUT, Api, Payload, network_errors
 from channels.errors import Rejected, RetryLater
 from channels.messages import Attachment
@@ -48,7 +49,10 @@ async def _fetch(url: str, limit: int) -> bytes:
     """Outside the SDK, which cannot stop early."""
     data = bytearray()
     with network_errors():
-        async with aiohttp.request("GET", url, timeout=FILE_TIMEOUT) as response:
+        async with (
+            aiohttp.ClientSession(connector=network.connector(), timeout=FILE_TIMEOUT) as session,
+            session.get(url) as response,
+        ):
             if not response.ok:
                 passing = response.status == 429 or response.status >= 500
                 raise (RetryLater if passing else Rejected)(f"Discord's file server answered {response.status}")
