@@ -8,11 +8,13 @@ from typing import Any, cast
 
 from aiogram import Bot, exceptions
 from aiogram.client.session.aiohttp import AiohttpSession
+from aiogram.client.session.base import BaseSession
 from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
 from aiogram.methods import Response, TelegramMethod
-from aiohttp import ClientConnectorError, ClientResponseError, ClientTimeout, ConnectionTimeoutError
+from aiohttp import ClientConnectorError, ClientResponseError, ClientSession, ClientTimeout, ConnectionTimeoutError
 from pydantic import Field
 
+from channels import network
 from channels.errors import ChatMoved, FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
 from channels.messages import Chat
 
@@ -43,6 +45,23 @@ class RawMethod(TelegramMethod[Any]):
         return self.method
 
 
+class RoutedSession(AiohttpSession):
+    """Connects by the route that the whole program shares. aiogram's own would trust only certifi's certificates."""
+
+    def __init__(self, api: TelegramAPIServer) -> None:
+        BaseSession.__init__(self, api)
+        self._session = None
+
+    async def create_session(self) -> ClientSession:
+        if self._session is None or self._session.closed:
+            self._session = ClientSession(connector=network.connector())
+        return self._session
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+
 class Transport:
     def __init__(self, token: str, api_url: str | None) -> None:
         self._token = token
@@ -52,8 +71,7 @@ class Transport:
     def _bot(self) -> Bot:
         if not TOKEN_SHAPE.fullmatch(self._token):
             raise TokenRefused("it must look like 123456:ABC-def_789, with nothing before or after it")
-        # With a cap on connections, enough stuck chats would hold up all the others.
-        return Bot(self._token, AiohttpSession(api=self._server, limit=0))
+        return Bot(self._token, RoutedSession(self._server))
 
     async def call(self, method: str, within: float | None = None, /, **fields: Any) -> Any:
         bot = self._bot
@@ -74,9 +92,7 @@ class Transport:
 
     async def close(self) -> None:
         if "_bot" in vars(self):
-            # aiogram's own `close` adds a sleep that aiohttp no longer needs.
-            client = await cast(AiohttpSession, self._bot.session).create_session()
-            await client.close()
+            await self._bot.session.close()
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
