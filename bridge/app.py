@@ -38,6 +38,7 @@ from bridge.turns.runner import Runner
 from bridge.turns.services import Services
 from bridge.workers import SharedWorkers, Workers
 from channels.contract import Channel
+from channels.network import connector
 
 log = logging.getLogger(__name__)
 
@@ -165,7 +166,7 @@ async def open_app(
 def http_session() -> aiohttp.ClientSession:
     """Each caller sets its own time limits, and the model slots cap the connections."""
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
+        connector=connector(),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
         cookie_jar=aiohttp.DummyCookieJar(),
     )

@@ -1,7 +1,6 @@
 """One streamed request to an OpenAI-compatible endpoint."""
 
 import asyncio
-import urllib.request
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -47,10 +46,7 @@ class Endpoint:
             headers["Authorization"] = f"Bearer {key}"
         if self.embedded:
             headers["Connection"] = "close"  # its server drops a connection after each stream
-        # Looked up once: aiohttp's own `trust_env` does it in a thread for every request.
-        direct = url.host in ("127.0.0.1", "localhost", "::1") or urllib.request.proxy_bypass(url.host or "")
-        proxy = None if direct else urllib.request.getproxies().get(url.scheme)
-        return {"url": url, "headers": headers, "proxy": proxy, "allow_redirects": False}
+        return {"url": url, "headers": headers, "allow_redirects": False}
 
     async def stream(self, http: aiohttp.ClientSession, body: dict[str, Any], limits: Limits, into: Response) -> None:
         fixed = {"model": self.model.name, "stream": True, "stream_options": {"include_usage": True}}

@@ -34,10 +34,21 @@ def _cover_the_start() -> None:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
 
+class _ShowVersion(argparse.Action):
+    """argparse's own wants the text beforehand, and looking it up would slow every command."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(parser.prog, version("chatbridge"))
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     config_help = "the config file (default: config.toml, if it is there)"
     parser = argparse.ArgumentParser(prog="chatbridge", description="One LLM assistant in Telegram, Discord and Slack.")
     parser.add_argument("-c", "--config", type=Path, metavar="FILE", help=config_help)
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(name: str, handler: str, about: str) -> argparse.ArgumentParser:
@@ -49,7 +60,11 @@ def _parser() -> argparse.ArgumentParser:
     init = add("init", "init:init", "write a config, checking the model and each token as you type it")
     for platform in ("telegram", "discord", "slack"):
         init.add_argument(f"--{platform}-api-url", metavar="URL", help=f"another API server than {platform.title()}'s")
+    init.add_argument("--proxy", metavar="URL", help="connect through this HTTP or SOCKS proxy, and save it")
     doctor = add("doctor", "doctor:doctor", "check the config and all that it names; safe while the bot runs")
+    doctor.add_argument(
+        "--live", metavar="CHAT", help="also post, edit, upload and delete in this chat, such as telegram:-100123"
+    )
     for command in (init, doctor):
         command.add_argument("--seconds", type=float, default=30, help="the time limit of each check (default: 30)")
     add("run", "serve:run", "run the bot; with no platform configured, chat in this terminal")

@@ -2,18 +2,22 @@
 
 import asyncio
 import contextlib
+import re
 from argparse import Namespace
 from collections.abc import Awaitable, Iterator
 from pathlib import Path
 
 from bridge import secrets
+from bridge.app import platform_channels
 from bridge.checks import check_database, check_mcp, check_model, check_place, platform_checks, within
 from bridge.config.loading import DEFAULT_PATH, is_exposed, load_config
 from bridge.config.schema import DEFAULT, PLATFORMS, Config
 from bridge.errors import AdminError
 from bridge.logs import start_logging
+from bridge.routing import check_routes, follow_config
 from channels.checks import Checks, Finding, failed, ok, warning
 from channels.messages import Chat
+from channels.trial import Trial
 
 EMBEDDED_SECONDS = 600  # it may have to be downloaded
 CHATS_AT_ONCE = 4  # on each platform, to stay within its rate limits
@@ -24,15 +28,19 @@ Results = list[tuple[str, list[Finding]]]
 def doctor(arguments: Namespace) -> None:
     try:
         config = load_config(arguments.config, make_private=False)
+        follow_config(config)
     except AdminError as error:
         findings = [failed(line, "") for line in str(error).splitlines()]
         show("config", findings)
         raise AdminError("Mend the config, then run `chatbridge doctor` again for the other checks.") from None
     secrets.remember(config.secrets())
     start_logging("warning")
+    live_chat = None if arguments.live is None else _live_chat(config, arguments.live)
     findings = list(_about_config(config, arguments.config or DEFAULT_PATH))
     show("config", findings)
     findings += asyncio.run(_examine(config, arguments.seconds))
+    if live_chat:
+        findings += asyncio.run(_try_live(config, live_chat, arguments.seconds))
     if failures := sum(finding.is_failure for finding in findings):
         raise AdminError(f"Failures: {failures}.")
     print("Nothing failed.")
@@ -73,6 +81,7 @@ async def _examine(config: Config, seconds: float) -> list[Finding]:
         for checks in platforms.values():
             stack.push_async_callback(checks.close)
         work = [one("database", check_database(config.storage))]
+        work.append(one("network", check_routes(config, seconds), seconds + 1))  # its own limit names the proxy
         for label, model in config.all_models.items():
             limit = seconds if model.base_url else max(seconds, EMBEDDED_SECONDS)
             work.append(one("model" if label == DEFAULT else f"models.{label}", check_model(config, label), limit))
@@ -104,3 +113,27 @@ async def _platform(name: str, checks: Checks, places: list[Chat], seconds: floa
             return place.key, await within(seconds, check_place(checks, place))
 
     return [(name, findings), *await asyncio.gather(*map(visit, places))]
+
+
+def _live_chat(config: Config, key: str) -> Chat:
+    chat = Chat.from_key(key.strip())
+    if chat.platform not in PLATFORMS or not re.fullmatch(r"-?\w+(/[\w.]+)?", chat.key.partition(":")[2], re.ASCII):
+        raise AdminError("--live: expected a platform and a chat's id, such as telegram:-100123 or slack:C012AB3CD.")
+    if chat.platform not in config.platforms:
+        raise AdminError(f"--live: {chat.key} needs a [{chat.platform}] table in the config.")
+    return chat
+
+
+async def _try_live(config: Config, chat: Chat, seconds: float) -> list[Finding]:
+    findings = []
+
+    def report(finding: Finding) -> None:
+        show(f"live {chat.key}", [finding])
+        findings.append(finding)
+
+    async with contextlib.AsyncExitStack() as stack:
+        channels = {channel.name: channel for channel in platform_channels(config)}
+        for channel in channels.values():
+            stack.push_async_callback(channel.close)
+        await Trial(channels[chat.platform], chat, report, seconds, pace=config.platforms[chat.platform].pace).run()
+    return findings

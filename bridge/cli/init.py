@@ -18,6 +18,7 @@ from bridge.cli.doctor import show
 from bridge.config.loading import DEFAULT_PATH, validated, variable_for
 from bridge.config.schema import DEFAULT, PLATFORMS, Config
 from bridge.errors import AdminError
+from bridge.routing import check_routes, follow_config
 from bridge.storage.snapshot_files import written_whole
 from channels.checks import Finding, failed
 from channels.slack.manifest import manifest
@@ -58,12 +59,15 @@ def init(arguments: Namespace) -> None:
     if file.is_dir() or not os.access(file.absolute().parent, os.W_OK):
         raise AdminError(f"Cannot write {file}. Name a file in a folder that exists and is yours.")
     given = {name: {"api_url": url} if (url := getattr(arguments, f"{name}_api_url")) else {} for name in PLATFORMS}
-    validated({"model": {}, **given}, file.parent)  # no answer could mend a bad option or variable
+    network = {"network": {"proxy": arguments.proxy}} if arguments.proxy else {}
+    # No answer could mend a bad option or variable, so they are checked first.
+    follow_config(validated({"model": {}, **given, **network}, file.parent))
     may_replace = _may_replace(file)
     wizard = Wizard(file.absolute().parent, arguments.seconds)
     tables = {"model": wizard.model()}
-    for name in _choose_platforms():
+    for name in (platforms := _choose_platforms()):
         tables[name] = wizard.platform(name, given[name])
+    tables |= network
     if not may_replace:
         _may_replace(file)  # it may have appeared meanwhile
     try:
@@ -75,7 +79,7 @@ def init(arguments: Namespace) -> None:
     print(f"\nWrote {file}, which only you can read. Start the bot with: chatbridge run{option}")
     if wizard.invite_link:
         print(f"Add it to your Discord server: {wizard.invite_link}")
-    if len(tables) > 1:
+    if platforms:
         print("The first start prints a claim code. To become the admin, send the bot that line in a private chat.")
 
 
@@ -126,6 +130,8 @@ class Wizard:
             show(name, findings)
             if not any(finding.is_failure for finding in findings):
                 return keys
+            routes = asyncio.run(check_routes(config, self._seconds))
+            show("network", [finding for finding in routes if finding.is_failure])
             choice = _choose("[t]ype it again, [c]heck again, or [k]eep it as it is? [t] ", "tck")
             if choice == "k":
                 return keys

@@ -17,6 +17,7 @@ from bridge.config.loading import DEFAULT_PATH
 from bridge.config.reloading import Reloader
 from bridge.config.settings import Settings
 from bridge.logs import start_logging
+from bridge.routing import follow_config
 from bridge.storage.opening import Unreachable
 from bridge.workers import Bell
 from channels.backoff import Backoff
@@ -57,6 +58,7 @@ async def _serve(
         start_logging("warning" if shares_screen else table.level, table.format)
 
     set_up_log()
+    follow_config(settings.config)
     hangup = Bell()
     # To a chat at a terminal, SIGHUP means that the window has closed.
     if sys.platform != "win32" and not (in_terminal and sys.stdin.isatty()):

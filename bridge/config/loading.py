@@ -28,6 +28,7 @@ SECRET_KEYS = {
     "model": ["api_key"],
     "voice": ["api_key"],
     "storage": ["url"],
+    "network": ["proxy"],
     "web": ["token"],
     "telegram": ["token"],
     "discord": ["token"],
@@ -158,7 +159,7 @@ def _add_environment(tables: dict[str, Any]) -> dict[str, str]:
 
 def _secret_places(tables: dict[str, Any]) -> Iterator[tuple[list[str], str]]:
     for name, keys in SECRET_KEYS.items():
-        if name in tables or name in (*PLATFORMS, "web"):
+        if name in tables or name in (*PLATFORMS, "network", "web"):
             yield from (([name], key) for key in keys)
     if isinstance(models := tables.get("models"), dict):
         yield from ((["models", name], "api_key") for name in models)

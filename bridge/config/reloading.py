@@ -22,6 +22,7 @@ LOOK_SECONDS = 1.0
 # What is read once, at the start.
 FIXED_KEYS = {
     "storage": ("url",),
+    "network": ("proxy", "no_proxy"),
     "web": ("enabled", "host", "port", "token", "allowed_hosts"),
     "knowledge": ("folder",),
     **dict.fromkeys(PLATFORMS, ("token", "bot_token", "app_token", "api_url", "rich", "command")),

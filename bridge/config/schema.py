@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from bridge.config.limits import Limits
+from bridge.config.network import Network
 from bridge.config.rooms import Room, room_names
 from bridge.config.tools import Knowledge, McpServer
 from bridge.config.values import (
@@ -184,6 +185,7 @@ class Config(Table):
     rooms: dict[str, Room] = Field(default_factory=dict)
     notices: dict[str, str | dict[str, str]] = Field(default_factory=dict)
     storage: Storage = Field(default_factory=Storage)
+    network: Network = Field(default_factory=Network)
     web: Web = Field(default_factory=Web)
     limits: Limits = Field(default_factory=Limits)
     voice: Voice | None = None
@@ -216,6 +218,7 @@ class Config(Table):
         for server in self.mcp.values():
             yield from server.secrets()
         yield from self.storage.secrets()
+        yield from self.network.secrets()
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import ssl
 import sys
 import threading
 from collections import deque
@@ -14,10 +15,12 @@ from typing import Any, TextIO
 import httpx2
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from yarl import URL
 
 from bridge.config.tools import McpServer, filled_in
 from bridge.errors import AdminError
 from bridge.secrets import redact
+from channels import network
 
 log = logging.getLogger(__name__)
 
@@ -88,14 +91,7 @@ async def over_http(server: McpServer) -> AsyncIterator[Any]:
     for name, value in headers.items():
         if not (value.isascii() and value.isprintable()):
             raise AdminError(f"the header {name} must be one line of ASCII")
-    # Loading the certificates is slow. Each call has a time limit of its own.
-    http = await asyncio.to_thread(
-        httpx2.AsyncClient,
-        headers=headers,
-        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-        limits=httpx2.Limits(max_connections=None),
-        event_hooks={"response": [_check_status]},
-    )
+    http = await asyncio.to_thread(_http_client, URL(server.url or ""), headers)  # loading the certificates is slow
     transport = streamable_http_client(
         server.url or "", http_client=http, max_sse_event_size=None, keep_open_on_network_error=True
     )
@@ -103,7 +99,24 @@ async def over_http(server: McpServer) -> AsyncIterator[Any]:
         yield streams
 
 
+def _http_client(url: URL, headers: dict[str, str]) -> httpx2.AsyncClient:
+    proxy = network.routes().proxy_for(url)
+    if proxy and proxy.scheme == "socks4":
+        raise AdminError(f"MCP cannot go through {proxy}; use a SOCKS 5 or HTTP proxy")
+    return httpx2.AsyncClient(
+        headers=headers,
+        proxy=proxy.url_with_login if proxy else None,
+        trust_env=False,
+        verify=ssl.create_default_context() if any(map(os.environ.get, network.CERTIFICATE_VARIABLES)) else True,
+        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # each call has a time limit of its own
+        limits=httpx2.Limits(max_connections=None),
+        event_hooks={"response": [_check_status]},
+    )
+
+
 async def _check_status(response: httpx2.Response) -> None:
+    if response.status_code == 407:
+        raise Refused("the proxy wants another user and password (HTTP 407)")
     if response.status_code in (401, 403):
         raise Refused(f"it refused access (HTTP {response.status_code}); check its headers")
     if response.status_code > 501:  # from a gateway, which cannot know what became of the call
