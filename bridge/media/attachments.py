@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from bridge.agent.messages import BYTES_PER_TOKEN, FileRef
 from bridge.agent.request import MOST_IMAGES
 from bridge.config.settings import Settings
-from bridge.media.documents import Unreadable, read_document
-from bridge.media.pictures import image_type
+from bridge.media.documents import read_document
+from bridge.media.parsing import Unreadable
+from bridge.media.pictures import image_type, read_picture
 from bridge.media.speech import LocalTranscriber, RemoteTranscriber, SpeechError
 from bridge.platforms import Platform
 from bridge.secrets import storable
@@ -70,21 +71,21 @@ class AttachmentReader:
     async def _file(
         self, platform: Platform, attachment: Attachment, vision: bool, room: int
     ) -> tuple[Upload, int | None]:
-        """A picture as it is or a document's text, and after how many characters that was cut."""
+        """A picture made fit for the model or a document's text, and after how many characters that was cut."""
         if attachment.kind not in ("image", "file"):
             raise _Skipped("file_sticker" if attachment.kind == "sticker" else "file_unsupported")
         data = await self._download(platform, attachment)
-        if mime := image_type(data):
-            if not vision:
-                raise _Skipped("file_no_vision")
-            return Upload(_name(attachment), mime, data), None
         try:
-            text = await read_document(attachment.name, attachment.mime, data, most_chars=room)
+            if image_type(data):
+                if not vision:
+                    raise _Skipped("file_no_vision")
+                return Upload(_name(attachment), *await read_picture(data)), None
+            text, cut = await read_document(attachment.name, attachment.mime, data, most_chars=room)
         except Unreadable as error:
             raise _Skipped(f"file_{error.reason}") from None
         # Tokens go by bytes: a Chinese character costs three times a Latin one.
         kept = text.encode(errors="replace")[:room].decode(errors="ignore")
-        cut = len(kept) < len(text)
+        cut = cut or len(kept) < len(text)
         content = storable(f"{kept}\n[The rest is cut off.]" if cut else kept)
         return Upload(_name(attachment), "text/plain", content.encode()), len(kept) if cut else None
 

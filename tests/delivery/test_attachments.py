@@ -12,10 +12,10 @@ from aiohttp.test_utils import TestServer
 from tests.fakes.fixtures import only
 from tests.fakes.model import fails, last_user_text, says
 from tests.fakes.platform import File
-from tests.media.samples import pdf
+from tests.media.samples import pdf, png
 from tests.waiting import until
 
-PICTURE = File("cat.png", "image/png", b"\x89PNG\r\n\x1a\n" + b"pixels" * 50, "image")
+PICTURE = File("cat.png", "image/png", png(), "image")
 VOICE = File("voice.ogg", "audio/ogg", b"OggS-spoken", "audio")
 ENCODED = base64.b64encode(PICTURE.data).decode()
 
@@ -72,7 +72,7 @@ async def test_files_reach_the_model_and_outlive_a_restart_outside_the_snapshot(
         assert all(text in json.dumps(request, ensure_ascii=False) for text in ("print('héllo')", "Revenue rose."))
     snapshot = str(bot.rows("SELECT messages FROM snapshots"))
     assert "look" in snapshot
-    assert not any(content in snapshot for content in (ENCODED[:40], "pixels", "print(", "Revenue"))
+    assert not any(content in snapshot for content in (ENCODED[:40], "IHDR", "print(", "Revenue"))
 
 
 async def test_a_turn_that_is_resumed_still_has_its_picture(bot, platform, model):
@@ -162,5 +162,5 @@ async def test_a_rejected_picture_does_not_hide_later_ones(bot, model, send):
     await bot.start()
     model.respond = lambda body: fails(400, "bad image") if ENCODED in pictures(body) else says("Seen.")
     await send("a bad one", PICTURE)
-    assert await send("a good one", File("dog.png", "image/png", PICTURE.data + b"dog", "image")) == ["Seen."]
+    assert await send("a good one", File("dog.png", "image/png", png(seed=1), "image")) == ["Seen."]
     assert len(pictures(model.requests[-1])) == 1

@@ -1,14 +1,15 @@
 import base64
-import random
 
 from bridge.agent.request import PICTURE_PIECE
 from tests.fakes.fixtures import only
 from tests.fakes.platform import File
+from tests.media.samples import png
 
 
 @only("discord")
 async def test_pictures_of_several_pieces_reach_the_model_whole_and_in_order(bot, platform, model):
-    pictures = [b"\x89PNG\r\n\x1a\n" + random.Random(n).randbytes(n * PICTURE_PIECE + n) for n in (2, 1)]
+    pictures = [png(650), png(601)]
+    assert all(len(data) > PICTURE_PIECE for data in pictures)
     await bot.start()
     await platform.say(platform.dm(), "Compare", files=[File("a.png", "image/png", data, "image") for data in pictures])
     await bot.settled(1)

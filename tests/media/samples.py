@@ -1,12 +1,14 @@
-"""Real files to send: PDFs and voice notes."""
+"""Real files to send: PDFs, pictures and voice notes."""
 
 import io
 import os
+import random
 import shutil
 import subprocess
 
 import av
 import pytest
+from PIL import Image
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
@@ -27,6 +29,16 @@ def pdf(*pages, password=None):
     file = io.BytesIO()
     writer.write(file)
     return file.getvalue()
+
+
+def saved(picture, format="PNG", **options):
+    picture.save(file := io.BytesIO(), format, **options)
+    return file.getvalue()
+
+
+def png(side=8, seed=0):
+    """A square of noise, which takes three bytes a pixel."""
+    return saved(Image.frombytes("RGB", (side, side), random.Random(seed).randbytes(3 * side * side)), compress_level=0)
 
 
 def speech(text):

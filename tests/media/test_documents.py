@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
-from bridge.media import documents
-from bridge.media.documents import Unreadable, read_document
+from bridge.media import isolation
+from bridge.media.documents import read_document
+from bridge.media.parsing import Unreadable
 from tests.media.samples import pdf
 
 
@@ -13,7 +14,7 @@ from tests.media.samples import pdf
     [
         ("main.py", b"    return 1\n", "    return 1\n"),
         ("notes", "\ufeff你好".encode(), "你好"),
-        ("old.txt", b"caf\xe9", "caf\ufffd"),
+        ("old.txt", b"caf\xe9", "café"),
         ("report.pdf", pdf("Café (one)", "", "Two"), "Café (one)\n\nTwo"),
         ("unnamed", pdf("Hello"), "Hello"),
         ("no-copying.pdf", pdf("Hello", password=""), "Hello"),
@@ -21,12 +22,12 @@ from tests.media.samples import pdf
     ids=lambda value: value if isinstance(value, str) else "",
 )
 async def test_text_is_read(name, data, expected):
-    assert await read_document(name, "", data, most_chars=100) == expected
+    assert await read_document(name, "", data, most_chars=100) == (expected, False)
 
 
 @pytest.mark.parametrize("data", [b"abc\n\ndefghi", pdf("abc", "def", "ghi")], ids=["text", "pdf"])
-async def test_one_extra_character_shows_that_it_was_cut(data):
-    assert await read_document("file", "", data, most_chars=5) == "abc\n\nd"
+async def test_a_long_text_is_cut_and_says_so(data):
+    assert await read_document("file", "", data, most_chars=5) == ("abc\n\n", True)
 
 
 @pytest.mark.parametrize(
@@ -48,9 +49,9 @@ async def test_an_unreadable_file_says_why(name, data, reason):
     assert raised.value.reason == reason
 
 
-async def test_a_pdf_that_takes_too_long_counts_as_damaged(monkeypatch):
-    monkeypatch.setattr(documents, "PDF_SECONDS", 0)
-    with pytest.raises(Unreadable, match="damaged"):
+async def test_a_pdf_that_takes_too_long_is_given_up(monkeypatch):
+    monkeypatch.setattr(isolation, "WALL_SECONDS", 0)
+    with pytest.raises(Unreadable, match="too_slow"):
         await read_document("slow.pdf", "", pdf("Hello"), most_chars=100)
 
 

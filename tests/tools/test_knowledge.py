@@ -157,7 +157,7 @@ async def test_what_is_outside_hidden_or_unreadable_is_left_out(library, tmp_pat
     for name in ".hidden.md", ".git/notes.md", "config.toml":
         library.write(name, "walrus")
     library.write("large.txt", "walrus " * 1000)
-    library.write("wide.txt", "walrus".encode("utf-16"))
+    library.write("binary.txt", b"\x7fELF\2\1\0\0\0\0walrus")
     library.write("broken.pdf", "walrus")
     library.worker()
     await until(library.indexer.current.is_set, 60)
@@ -165,7 +165,7 @@ async def test_what_is_outside_hidden_or_unreadable_is_left_out(library, tmp_pat
     assert await library.search("walrus") == search.NOTHING_FOUND
     assert await library.search("narwhal") == "[alias.txt]\nnarwhal"
     assert await library.search("beluga") == "[odd?.txt]\nbeluga"
-    for name, reason in ("large.txt", "larger"), ("wide.txt", "not UTF-8"), ("broken.pdf", "damaged"):
+    for name, reason in ("large.txt", "larger"), ("binary.txt", "not text"), ("broken.pdf", "damaged"):
         assert caplog.text.count(f"{name} is left out of the knowledge: it is {reason}") == 1
 
 

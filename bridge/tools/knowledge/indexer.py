@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.media.documents import Unreadable, read_document
+from bridge.media.documents import read_document
+from bridge.media.parsing import Unreadable
 from bridge.secrets import storable
 from bridge.storage import knowledge
 from bridge.storage.database import Database
@@ -17,18 +18,20 @@ from bridge.tools.knowledge.passages import MARKDOWN, passages
 
 log = logging.getLogger(__name__)
 
-FORMAT = b"1"  # change it with the way that passages or terms are made, and every file is indexed again
-SUFFIXES = (*MARKDOWN, ".txt", ".pdf")
+FORMAT = b"2"  # change it with the way that passages or terms are made, and every file is indexed again
+SUFFIXES = (*MARKDOWN, ".txt", ".csv", ".tsv", ".pdf")
 MOST_FILES = 20_000
 LARGEST_FILE = 50 << 20
 MOST_CHARACTERS = 2_000_000
 LOOK_SECONDS = 2.0
 LOOKING_SHARE = 0.01  # of the time, so a large folder is looked at less often
 UNREADABLE = {
-    "unsupported": "it is not UTF-8 text",
+    "unsupported": "it is not text, or a document of a known kind",
     "encrypted": "it is locked with a password",
     "no_text": "it has no text",
-    "damaged": "it is damaged, or takes too long to read",
+    "damaged": "it is damaged",
+    "too_complex": "it takes too much memory to read",
+    "too_slow": "it takes too long to read",
 }
 
 
@@ -80,14 +83,14 @@ class Indexer:
             data, digest = await asyncio.to_thread(_read, file)
             if digest == indexed:
                 return
-            text = await read_document(path, "", data, most_chars=MOST_CHARACTERS)
+            text, cut = await read_document(path, "", data, most_chars=MOST_CHARACTERS)
         except (OSError, Unreadable) as error:
             reason = UNREADABLE[error.reason] if isinstance(error, Unreadable) else error.strerror or error
             log.warning("%s is left out of the knowledge: %s", path, reason)
             await knowledge.replace(self._db, path, None)
             return
-        if len(text) > MOST_CHARACTERS:
-            log.warning("Only the first %d characters of %s can be searched.", MOST_CHARACTERS, path)
+        if cut:
+            log.warning("Only the first %d characters of %s can be searched.", len(text), path)
         found = await asyncio.to_thread(lambda: passages(path, storable(text.replace("\0", ""))))
         await knowledge.replace(self._db, path, digest, found)
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from bridge.media.documents import HTML, OFFICE
 from bridge.storage.knowledge import Passage
 from bridge.tools.knowledge.terms import terms
 
 LONGEST_PASSAGE = 1200
 LONGEST_HEADING = 100
-MARKDOWN = (".md", ".markdown")
+MARKDOWN = (".md", ".markdown", *OFFICE, *HTML)  # the reader turns these into Markdown
 GAPS = ("\n\n", ". ", "。", "\n", " ")
 HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")

@@ -1,0 +1,96 @@
+"""A child process that turns a document into text. Each format imports only its own library."""
+
+import io
+
+from bridge.media.parsing import Unreadable, serve
+
+
+def extract(data: bytes, kind: str, most_chars: str) -> bytes:
+    """A byte that says whether there was more, and the text. An office file's kind is its suffix, if it has one."""
+    chars, shortened = int(most_chars), None
+    if kind == "pdf":
+        text = _pdf(data, chars + 1)
+    elif kind == "html":
+        text = _html(_decoded(data))
+    elif kind == "text":
+        text = _decoded(data)
+    else:
+        shortened = _shortened(data)
+        text = _office(shortened or data, kind)
+    # A font's character map can yield lone surrogates, which cannot be stored.
+    return bytes([bool(shortened) or len(text) > chars]) + text[:chars].encode(errors="replace")
+
+
+def _decoded(data: bytes) -> str:
+    try:
+        if b"\0" not in data:
+            return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        pass
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    encoding = chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=len(data))["encoding"]
+    if not encoding:
+        raise Unreadable("unsupported")
+    return data.decode(encoding, errors="replace").replace("\0", "")
+
+
+def _html(source: str) -> str:
+    from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+
+    options = ConversionOptions(
+        preprocessing=PreprocessingOptions(enabled=False),  # it would drop headers, menus and forms
+        hidden_content="reachable",
+        inline_data_media="alt_text_only",
+        extract_metadata=False,
+        compact_tables=True,
+        br_in_tables=True,
+        sup_symbol="^",  # or 2³ would read 23
+        sub_symbol="~",
+    )
+    return convert(source, options).content or ""
+
+
+def _shortened(data: bytes) -> bytes | None:
+    from bridge.media.workbooks import first_rows
+
+    return first_rows(data) if data.startswith(b"PK") and b"xl/worksheets/" in data else None
+
+
+def _office(data: bytes, suffix: str) -> str:
+    import anydoc
+
+    format = anydoc.format_from_bytes(data) or anydoc.format_from_extension(suffix)  # a locked file hides its kind
+    try:
+        return anydoc.to_markdown_bytes(data, format, ocr="reject")  # "hosted" would upload the file
+    except anydoc.EncryptedError:
+        raise Unreadable("encrypted") from None
+    except anydoc.ResourceLimitError:
+        raise Unreadable("too_complex") from None
+    except anydoc.UnsupportedError:
+        raise Unreadable("damaged" if format else "unsupported") from None
+    except anydoc.MalformedError as error:
+        raise Unreadable("too_complex" if "out of memory" in str(error) else "damaged") from None
+
+
+def _pdf(data: bytes, chars: int) -> str:
+    from pypdf import PdfReader
+    from pypdf.errors import FileNotDecryptedError, LimitReachedError
+
+    pages, length = [], 0
+    try:
+        for page in PdfReader(io.BytesIO(data)).pages:
+            if text := page.extract_text().strip():
+                pages.append(text)
+                if (length := length + len(text)) >= chars:
+                    break
+    except FileNotDecryptedError:
+        raise Unreadable("encrypted") from None
+    except LimitReachedError:
+        raise Unreadable("too_complex") from None
+    return "\n\n".join(pages)
+
+
+if __name__ == "__main__":
+    serve(extract)
