@@ -1,6 +1,10 @@
 """Telegram behind the channel contract."""
 
+import asyncio
 import contextlib
+import io
+import zipfile
+from pathlib import PureWindowsPath
 
 from aiogram.types import BufferedInputFile
 
@@ -12,8 +16,10 @@ from channels.telegram.render import TelegramRenderer
 from channels.telegram.text import Json
 from channels.telegram.transport import FILE_TIMEOUT, Transport
 
-# Telegram asks for a message a second in each chat, and tolerates short bursts.
 PHOTO_TYPES, LARGEST_PHOTO = ("image/jpeg", "image/png"), 10_000_000
+UPLOAD_METHODS = {"photo": "sendPhoto", "animation": "sendAnimation", "video": "sendVideo", "document": "sendDocument"}
+COVERABLE = {"image/gif": "animation", "video/mp4": "video", "image/webp": "photo"}  # besides PHOTO_TYPES
+# Telegram asks for a message a second in each chat, and tolerates short bursts.
 CHAT_RATE = Rate(3, 3)
 
 
@@ -49,15 +55,19 @@ class TelegramChannel(Channel):
         await self._change("deleteMessage", chat, message_id, "message to delete not found", {})
 
     async def upload(self, chat: Chat, file: Upload, message: Outgoing) -> str:
-        async def send_as(kind: str) -> str:
-            content = {kind: BufferedInputFile(file.data, file.name), "caption": caption, **_envelope(chat, message)}
-            return str((await self._transport.call(f"send{kind.title()}", FILE_TIMEOUT, **content))["message_id"])
+        async def send_as(kind: str, file: Upload) -> str:
+            fields = {kind: BufferedInputFile(file.data, file.name), "caption": caption, **_envelope(chat, message)}
+            if file.spoiler and kind != "document":
+                fields["has_spoiler"] = True
+            return str((await self._transport.call(UPLOAD_METHODS[kind], FILE_TIMEOUT, **fields))["message_id"])
 
         caption = self.renderer.literal(message.bubble.text).text
-        if file.mime in PHOTO_TYPES and len(file.data) <= LARGEST_PHOTO:
+        if kind := _media_kind(file):
             with contextlib.suppress(Rejected):  # its dimensions may not do for a photo
-                return await send_as("photo")
-        return await send_as("document")
+                return await send_as(kind, file)
+        if file.spoiler and file.mime.startswith(("image/", "video/")):
+            file = await asyncio.to_thread(_zipped, file)  # a document cannot be covered, and shows a thumbnail
+        return await send_as("document", file)
 
     async def draft(self, chat: Chat, draft_id: int, bubble: Bubble) -> None:
         method = "sendRichMessageDraft" if _is_rich(bubble) else "sendMessageDraft"
@@ -90,6 +100,19 @@ class TelegramChannel(Channel):
         except Rejected as error:
             if already_done not in str(error):
                 raise
+
+
+def _media_kind(file: Upload) -> str | None:
+    """None for what goes as a document."""
+    kind = "photo" if file.mime in PHOTO_TYPES else COVERABLE.get(file.mime) if file.spoiler else None
+    return None if kind == "photo" and len(file.data) > LARGEST_PHOTO else kind
+
+
+def _zipped(file: Upload) -> Upload:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr(PureWindowsPath(file.name).name, file.data)  # it knows both kinds of slash
+    return Upload(f"{file.name}.zip", "application/zip", packed.getvalue())
 
 
 def _place(chat: Chat) -> Json:

@@ -4,16 +4,16 @@ import re
 import time
 from dataclasses import dataclass, replace
 
-from channels.messages import Attachment, Chat, Incoming, Quote, Sender
-from channels.telegram.markdown import as_markdown
-from channels.telegram.media import attachments
-from channels.telegram.text import Json, read_text
+from channels.messages import Chat, Incoming
+from channels.telegram.content import is_blank, is_private, person, read_message, sender
+from channels.telegram.replies import replied_to, topic_opening
+from channels.telegram.text import Json
 
 UPDATE_TYPES = ["message", "edited_message", "callback_query", "stopped_message_generation"]
 
 COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(?!\S)", re.ASCII)
-# Clients cut a long paste at a break somewhere before the limit of 4,096.
-NEAR_LIMIT = 3500
+# Telegram Desktop cuts a long paste at a break anywhere past half the limit of 4,096 UTF-16 units, then trims it.
+SHORTEST_PART = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,36 +35,35 @@ def read_update(update: Json, me: Json) -> Incoming | Move | None:
         case {"message": message}:
             # Ephemeral messages all have the id 0.
             return _message(message, str(message["message_id"] or update_key), me)
+        case {"edited_message": {"location": _}}:
+            return None  # a live location has moved, which it does every few seconds
         case {"edited_message": message} if event := _message(message, update_key, me):
-            edited_at = message.get("edit_date", event.sent_at)
+            edited_at = float(message.get("edit_date", event.sent_at))
             return replace(event, kind="edit", target=str(message["message_id"]), sent_at=edited_at)
-        case {"callback_query": {"id": press_id, "from": user, "message": message, "data": command}}:
+        case {"callback_query": {"id": press_id, "from": user, "message": message, "data": str(command)}}:
             return Incoming(
                 _chat_of(message),
                 f"press:{press_id}",
-                _person(user),
+                person(user),
                 command,
                 time.time(),
                 kind="button",
                 target=str(message["message_id"]),
-                private=_is_private(message),
+                private=is_private(message),
                 mentioned=True,
             )
         case {"stopped_message_generation": {"chat": chat} as stop}:
             # Drafts exist only in private chats, and such a chat has its person's id and name.
             place = _chat(chat["id"], stop.get("message_thread_id"))
-            return Incoming(place, update_key, _person(chat), "/stop", time.time(), private=True, mentioned=True)
+            return Incoming(place, update_key, person(chat), "/stop", time.time(), private=True, mentioned=True)
     return None
 
 
 def _message(message: Json, event_id: str, me: Json) -> Incoming | None:
-    text, mentioned = read_text(message, me)
-    files = tuple(attachments(message))
-    if not (text or mentioned or files):
-        if "rich_message" not in message:
-            return None  # a service message: someone joined, a pin, a new title
-        files = (Attachment("other", "rich message"),)
-    private = _is_private(message)
+    content, mentioned = read_message(message, me)
+    if is_blank(content) and not mentioned:
+        return None  # a service message: someone joined, a pin, a new title
+    text, private = content.text, is_private(message)
     if command := COMMAND.match(text):
         name, addressee = command.groups()
         if not addressee:
@@ -76,16 +75,23 @@ def _message(message: Json, event_id: str, me: Json) -> Incoming | None:
     return Incoming(
         _chat_of(message),
         event_id,
-        _sender(message),
+        sender(message),
         text,
-        message["date"],
+        float(message["date"]),
+        markdown=content.markdown,
+        attachments=content.attachments,
+        forwards=content.forwards,
         private=private,
         mentioned=mentioned,
-        quote=_quote(message, me),
-        attachments=files,
-        markdown=None if private else as_markdown(message),
-        may_continue="media_group_id" in message or len(message.get("text", "")) >= NEAR_LIMIT,
+        quote=replied_to(message, me),
+        root=topic_opening(message),
+        may_continue=_may_continue(message),
     )
+
+
+def _may_continue(message: Json) -> bool:
+    in_batch = "media_group_id" in message or "forward_origin" in message
+    return in_batch or len(message.get("text", "").encode("utf-16-le", "surrogatepass")) // 2 >= SHORTEST_PART
 
 
 def _chat(chat_id: int, topic: int | None = None) -> Chat:
@@ -95,31 +101,3 @@ def _chat(chat_id: int, topic: int | None = None) -> Chat:
 def _chat_of(message: Json) -> Chat:
     # A plain reply chain has a thread id too, in General as well, but sending to that id fails.
     return _chat(message["chat"]["id"], message["message_thread_id"] if message.get("is_topic_message") else None)
-
-
-def _is_private(message: Json) -> bool:
-    return bool(message["chat"]["type"] == "private")
-
-
-def _person(user: Json) -> Sender:
-    name = f"{user.get('first_name', '')} {user.get('last_name', '')}".strip()
-    return Sender(str(user["id"]), name, user.get("language_code"), user.get("is_bot", False))
-
-
-def _sender(message: Json) -> Sender:
-    # Someone who posts as the group or a channel has a placeholder bot in `from`.
-    if chat := message.get("sender_chat"):
-        name = message.get("author_signature") or chat.get("title", "")
-        return Sender(str(chat["id"]), name, is_bot=message.get("is_automatic_forward", False))
-    return _person(message["from"]) if "from" in message else Sender("")
-
-
-def _quote(message: Json, me: Json) -> Quote | None:
-    excerpt = message.get("quote", {}).get("text")
-    replied = message.get("reply_to_message")
-    # Every message in a topic that replies to nothing else replies to the topic's opening.
-    if not replied or "forum_topic_created" in replied:
-        return Quote("", text=excerpt) if excerpt else None  # an excerpt from another chat
-    author = _sender(replied)
-    text = excerpt or read_text(replied, me)[0]
-    return Quote(str(replied["message_id"]), author.name, text, from_me=author.id == str(me["id"]))

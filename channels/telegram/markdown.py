@@ -4,11 +4,10 @@ import re
 from collections import deque
 
 from channels.markdown import compose
-from channels.telegram.text import Json
+from channels.telegram.text import QUOTES, Json, utc
 
 MARKERS = {"bold": "**", "italic": "*", "strikethrough": "~~", "spoiler": "||"}
 WORD_JOINER = "\u2060"
-QUOTES = ("blockquote", "expandable_blockquote")
 _TOUCHING = re.compile(r"\w\S")  # what is outside an entity's edge, then what is inside
 
 
@@ -52,6 +51,8 @@ def _marked(entity: Json, text: str, source: str, in_word: bool) -> str:
         return f"\n{compose.quoted(source)}\n\n"
     if kind == "text_link":
         return compose.link(source, entity["url"])
+    if kind == "date_time":
+        return f"{source} ({utc(entity['unix_time'])})"
     if kind == "pre":
         return compose.code_block(text, entity.get("language", ""))
     return compose.code(text) if kind == "code" else source

@@ -2,12 +2,15 @@
 
 import asyncio
 import logging
+import time
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from channels.backoff import Backoff
 from channels.contract import Host
-from channels.errors import Misconfigured, Rejected, SendError
+from channels.errors import Misconfigured, Rejected, RetryLater, SendError
 from channels.messages import Incoming
+from channels.telegram.comments import Comments
 from channels.telegram.inbound import UPDATE_TYPES, Move, read_update
 from channels.telegram.text import Json
 from channels.telegram.transport import TokenRefused, Transport
@@ -16,6 +19,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 25
 POLL_GRACE = 10  # a poll that is this late will never return
+HASTY = 1  # a poll that brings nothing new in fewer seconds was not held open
 
 
 class Poller:
@@ -23,6 +27,7 @@ class Poller:
         self._transport = transport
         self._host = host
         self._me: Json = {}
+        self._comments = Comments(transport)
         self._errands: set[asyncio.Task[None]] = set()
 
     async def run(self) -> NoReturn:
@@ -50,33 +55,48 @@ class Poller:
         # The first poll does not wait, so that health is known at once.
         updates = await self._fetch(None, 0)
         self._host.connected(str(self._me["id"]))
+        await self._hand_over(updates)
+        offset, pause = _offset_after(updates), Backoff(0.1, HASTY)
         while True:
-            await self._hand_over(updates)
-            # No offset is kept once it has done its work: after a quiet week, ids start again at random.
-            offset = max(update["update_id"] for update in updates) + 1 if updates else None
+            began = time.monotonic()
             updates = await self._fetch(offset, POLL_SECONDS)
+            hasty = time.monotonic() - began < HASTY
             backoff.reset()
+            await self._hand_over(updates)
+            asked, offset = offset, _offset_after(updates)
+            if hasty and offset in (None, asked):
+                await pause.wait()
+            else:
+                pause.reset()
 
     async def _fetch(self, offset: int | None, wait: int) -> list[Json]:
-        updates: list[Json] = await self._transport.call(
+        updates = await self._transport.call(
             "getUpdates", wait + POLL_GRACE, offset=offset, timeout=wait, allowed_updates=UPDATE_TYPES
         )
-        return updates
+        if not isinstance(updates, list):
+            raise RetryLater("the answer to getUpdates is not a list")
+        numbered = [each for each in updates if isinstance(each, dict) and isinstance(each.get("update_id"), int)]
+        if len(numbered) < len(updates):
+            log.error("Skipping %d Telegram updates that have no id", len(updates) - len(numbered))
+        return numbered
 
     async def _hand_over(self, updates: list[Json]) -> None:
+        readings = [(self._read(update), update.get("message")) for update in updates]
+        await self._comments.look_up([message for read, message in readings if message and isinstance(read, Incoming)])
         events: list[Incoming] = []
-        for update in updates:
-            match self._read(update):
+        for reading, message in readings:
+            match reading:
                 case Incoming() as event:
-                    events.append(event)
+                    events.append(replace(event, anchored=True) if message and message in self._comments else event)
                 case Move(old, new):
                     await self._accept(events)
                     events = []
                     await self._host.moved(old, new)
         await self._accept(events)
         for update in updates:
-            if press := update.get("callback_query"):
-                self._in_background("answerCallbackQuery", callback_query_id=press.get("id"))
+            match update:
+                case {"callback_query": {"id": press_id}}:
+                    self._in_background("answerCallbackQuery", callback_query_id=press_id)
 
     async def _accept(self, events: list[Incoming]) -> None:
         """Side by side, so that a whole batch shares one commit."""
@@ -100,3 +120,8 @@ class Poller:
         errand = asyncio.create_task(attempt())
         self._errands.add(errand)
         errand.add_done_callback(self._errands.discard)
+
+
+def _offset_after(updates: list[Json]) -> int | None:
+    """No offset is kept once it has done its work: after a quiet week, ids start again at random."""
+    return max(update["update_id"] for update in updates) + 1 if updates else None

@@ -1,80 +1,78 @@
-"""The text of an incoming message, as the model should read it."""
+"""Text with entities, as the model should read it."""
 
 import re
-from collections.abc import Iterator
+import time
 from typing import Any
 
 Json = dict[str, Any]
 
-# Where a rich node keeps its content, in reading order. An unknown kind of node still gives up its text.
-RICH_CONTENT = ("summary", "text", "alternative_text", "expression", "blocks", "items", "cells", "caption", "credit")
+QUOTES = ("blockquote", "expandable_blockquote")
+MARKS = {"code": "`", "strikethrough": "~~"}  # the styles that change what a text means
 
 
-def read_text(message: Json, me: Json) -> tuple[str, bool]:
-    """The text without the bot's own mention, and whether there was one."""
-    if "rich_message" in message:
-        text, mentions = re.subn(rf"(?i)(?<!\S)@{me['username']}\b ?", "", _flatten(message["rich_message"]))
-        return text.strip(), mentions > 0
-    text = message.get("text") or message.get("caption") or ""
-    entities = message.get("entities") or message.get("caption_entities")
-    return _apply_entities(text, entities, me) if entities else (text, False)
+def read_text(text: str, entities: list[Json] | None, me: Json | None = None) -> tuple[str, bool]:
+    """The text without the bot's own mention, and whether there was one.
 
-
-def _apply_entities(text: str, entities: list[Json], me: Json) -> tuple[str, bool]:
-    """Puts back what the client took out of the text: link targets and the marks around code."""
+    It puts back what the client took out: link targets, and the marks around code, quotes and struck words.
+    """
+    if not entities:
+        return text, False
     units = text.encode("utf-16-le", "surrogatepass")
 
     def between(start: int, end: int | None) -> str:
         return units[2 * start : end and 2 * end].decode("utf-16-le", "replace")
 
     splices: list[tuple[int, int, str]] = []
+    closings: list[tuple[int, int, str]] = []
     mentioned = False
     for entity in entities:
         start, end = entity["offset"], entity["offset"] + entity["length"]
-        match entity["type"]:
-            case "mention" | "text_mention" if _names(entity, between(start, end), me):
+        match kind := entity["type"]:
+            case "mention" | "text_mention" if me and _names(entity, between(start, end), me):
                 mentioned = True
                 splices.append((start, end + (between(end, end + 1) == " "), ""))
             case "text_link":
-                splices.append((end, end, f" ({entity['url']})"))
-            case "code":
-                splices += [(start, start, "`"), (end, end, "`")]
+                closings.append((end, end, f" ({entity['url']})"))
+            case "date_time":
+                closings.append((end, end, f" ({utc(entity['unix_time'])})"))
             case "pre":
-                splices += [(start, start, f"```{entity.get('language', '')}\n"), (end, end, "\n```")]
+                splices.append((start, start, f"```{entity.get('language', '')}\n"))
+                closings.append((end, end, "\n```"))
+            case _ if kind in MARKS:
+                splices.append((start, start, MARKS[kind]))
+                closings.append((end, end, MARKS[kind]))
+            case _ if kind in QUOTES:
+                for line in re.findall(r".+\n?|\n", between(start, end)):
+                    splices.append((start, start, "> "))
+                    start += len(line.encode("utf-16-le")) // 2
     text, position = "", 0
-    for start, end, insert in sorted(splices, key=lambda splice: splice[:2]):
+    # Where several meet, the inner entity closes first, and all close before the next opens.
+    for start, end, insert in sorted(closings[::-1] + splices, key=lambda splice: splice[:2]):
         text += between(position, start) + insert
         position = max(position, end)
     text += between(position, None)
     return text.strip() if mentioned else text, mentioned
 
 
+def text_field(holder: Json, field: str) -> str:
+    """A field whose entities are kept beside it, as a poll's `question` has `question_entities`."""
+    return read_text(holder.get(field, ""), holder.get(f"{field}_entities"))[0]
+
+
+def name_of(party: Json) -> str:
+    """Of a user or a chat."""
+    return str(party.get("title") or f"{party.get('first_name', '')} {party.get('last_name', '')}".strip())
+
+
+def utc(unix_time: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(unix_time))
+
+
+def button_target(button: Json) -> str:
+    """The address that it opens or the text that it copies. Callback data is not for people."""
+    opens = button.get("web_app") or button.get("login_url") or button
+    return str(opens.get("url") or button.get("copy_text", {}).get("text", ""))
+
+
 def _names(mention: Json, shown: str, me: Json) -> bool:
     return bool(mention["user"]["id"] == me["id"] if "user" in mention else shown[1:].lower() == me["username"].lower())
-
-
-def _flatten(node: Any) -> str:
-    match node:
-        case str():
-            return node
-        case list():
-            return "".join(map(_flatten, node))
-        case {"type": "url", "text": label, "url": url}:
-            return shown if (shown := _flatten(label)) == url else f"{shown} ({url})"
-        case {"type": "pre", "text": code}:
-            return f"```{node.get('language', '')}\n{_flatten(code)}\n```"
-        case {"label": label, "blocks": blocks}:
-            return f"{label} {_flatten({'blocks': blocks})}"
-        case dict():
-            return "\n".join(filter(None, _lines(node)))
-    return ""
-
-
-def _lines(node: Json) -> Iterator[str]:
-    for key in RICH_CONTENT:
-        if key == "cells":
-            yield from (" | ".join(map(_flatten, row)) for row in node.get(key, ()))
-        elif key in ("blocks", "items"):
-            yield from map(_flatten, node.get(key, ()))
-        else:
-            yield _flatten(node.get(key))

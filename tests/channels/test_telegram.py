@@ -1,14 +1,18 @@
 """Telegram's own ways of polling and sending. What all platforms share is in the contract suite."""
 
 import asyncio
+import io
 import itertools
+import zipfile
 
 import pytest
 from aiohttp import web
 
+from channels import network
+from channels.backoff import Backoff
 from channels.bubbles import split
 from channels.errors import ChatMoved, FormatRejected, Misconfigured, OutcomeUnknown, Rejected, RetryLater
-from channels.messages import Attachment, Bubble, Button, Chat
+from channels.messages import Attachment, Bubble, Button, Chat, Upload
 from channels.telegram import polling, transport
 from tests.channels.host import assert_no_secret, listening, outgoing
 from tests.fakes.fixtures import only
@@ -141,11 +145,121 @@ async def test_an_unreadable_update_spoils_nothing_else(platform, host, caplog):
     await platform.say(platform.dm(), "first")
     platform.push("message", {"message_id": 1, "text": "no chat"})
     platform.push("a_future_kind", {})
+    platform.push("message", None)
+    platform.push("callback_query", "not an object")
+    platform.write(platform.dm(), text="no date", date="yesterday")
     await platform.say(platform.dm(), "last")
     async with listening(platform, host):
         await until(lambda: not platform.queue)
     assert host.texts == ["first", "last"]
     assert "Skipping Telegram update 5001" in caplog.text
+
+
+def answer(result):
+    async def override():
+        return web.json_response({"ok": True, "result": result})
+
+    return override
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The length of each of the poller's pauses, none of which then takes time."""
+    lengths = []
+
+    async def wait(backoff, error=None):
+        lengths.append(backoff.delay())
+
+    monkeypatch.setattr(Backoff, "wait", wait)
+    return lengths
+
+
+@pytest.mark.parametrize(
+    "result", [[], [{"update_id": 1}], [None, {"message": {}}], True], ids=["empty", "repeated", "no_id", "no_list"]
+)
+async def test_a_poll_that_returns_nothing_new_at_once_causes_a_pause(platform, host, pauses, result):
+    async with listening(platform, host):
+        platform.overrides["getUpdates"] = answer(result)
+        await platform.disconnect()
+        await until(lambda: len(pauses) >= 8)
+        polls, paused = len(platform.requests("getUpdates")), len(pauses)
+        await until(lambda: len(platform.requests("getUpdates")) >= polls + 10)
+        assert len(pauses) >= paused + 9
+        assert min(pauses[paused:]) > 0.5
+        platform.overrides.clear()
+        await platform.say(platform.dm(), "still here")
+        await host.event(text="still here")
+
+
+async def test_long_polls_and_busy_ones_follow_each_other_without_a_pause(platform, host, pauses, monkeypatch):
+    monkeypatch.setattr(polling, "POLL_SECONDS", 0.06)
+    monkeypatch.setattr(polling, "HASTY", 0.05)
+    async with listening(platform, host):
+        for text in "abc":
+            await platform.say(platform.dm(), text)
+            await host.event(text=text)
+        await until(lambda: len(platform.requests("getUpdates")) >= 7)
+    assert pauses == []
+
+
+async def test_every_connection_takes_the_shared_route(platform, host, monkeypatch):
+    connectors, usual = [], network.connector
+    monkeypatch.setattr(network, "connector", lambda: connectors.append(usual()) or connectors[-1])
+    platform.files["file"] = b"content"
+    async with listening(platform, host) as channel:
+        assert await channel.download(Attachment("file", "a.bin", "file"), 100) == b"content"
+    assert [connector.closed for connector in connectors] == [True]
+
+
+async def test_comments_under_a_channels_post_are_anchored(platform, host):
+    group = platform.group()
+    post = await platform.channel_post(group, "We open at nine.")
+    first = await platform.say(group, "on Sundays too?", reply_to=post)
+    await platform.say(group, "beside the comments")
+    async with listening(platform, host):
+        event = await host.event(text="on Sundays too?")
+        await until(lambda: not platform.queue)
+    assert (event.anchored, event.chat) == (True, group)
+    assert (event.quote.id, event.quote.author, event.quote.text) == (post, "News", "We open at nine.")
+    assert not (await host.event(text="beside the comments")).anchored
+    await platform.say(group, "and holidays?", reply_to=first)
+    async with listening(platform, host):  # after a restart, only Telegram knows that the group has a channel
+        assert (await host.event(text="and holidays?")).anchored
+
+
+@pytest.mark.parametrize("answers", [True, False])
+async def test_a_plain_chain_of_replies_is_anchored_only_in_doubt(platform, host, channel, answers):
+    if not answers:
+        platform.overrides["getChat"] = refuse("Bad Gateway", 502)
+    previous = None
+    for text in "abcd":
+        previous = await platform.say(platform.group(), text, reply_to=previous)
+        await host.event(text=text)
+    assert [event.anchored for event in host.events] == [False, False, not answers, not answers]
+    assert len(platform.requests("getChat")) == 1
+
+
+@pytest.mark.parametrize(
+    ("mime", "method"),
+    [
+        ("image/png", "sendPhoto"),
+        ("image/webp", "sendPhoto"),
+        ("image/gif", "sendAnimation"),
+        ("video/mp4", "sendVideo"),
+    ],
+)
+async def test_a_spoiler_is_sent_covered(platform, channel, mime, method):
+    await channel.upload(platform.dm(), Upload("ending", mime, b"pixels", spoiler=True), outgoing(""))
+    await channel.upload(platform.dm(), Upload("start", mime, b"pixels"), outgoing(""))
+    assert platform.requests(method)[0]["has_spoiler"] is True
+    assert "has_spoiler" not in platform.posts[platform.dm()][1].raw
+
+
+async def test_a_spoiler_that_cannot_be_covered_shows_no_thumbnail(platform, channel):
+    platform.overrides["sendPhoto"] = refuse("Bad Request: PHOTO_INVALID_DIMENSIONS")
+    await channel.upload(platform.dm(), Upload("ending.png", "image/png", b"pixels", spoiler=True), outgoing(""))
+    name, data = platform.posts[platform.dm()][0].file
+    assert (name, zipfile.ZipFile(io.BytesIO(data)).read("ending.png")) == ("ending.png.zip", b"pixels")
 
 
 async def test_a_press_is_answered_only_once_it_is_stored(platform, host, channel):

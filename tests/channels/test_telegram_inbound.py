@@ -39,6 +39,10 @@ def paragraph(*text):
         ("@Bridge_bot", [entity("code", 0, 11)], "`@Bridge_bot`", False),
         ("👋 see this!", [entity("text_link", 7, 4, url="https://a.b/")], "👋 see this (https://a.b/)!", False),
         ("fix\nx=1", [entity("pre", 4, 3, language="py")], "fix\n```py\nx=1\n```", False),
+        ("$5 $3", [entity("strikethrough", 0, 2)], "~~$5~~ $3", False),
+        ("ab", [entity("strikethrough", 0, 2), entity("code", 0, 1), entity("code", 1, 1)], "~~`a``b`~~", False),
+        ("/new\n👋\nx\nok", [entity("blockquote", 0, 9)], "> /new\n> 👋\n> x\nok", False),
+        ("at 9", [entity("date_time", 3, 1, unix_time=1800000000)], "at 9 (2027-01-15 08:00 UTC)", False),
         ("/mode@bridge_BOT code", [], "/mode code", True),
         ("/mode code", [], "/mode code", False),
         ("/start ref42", [], "/start ref42", False),
@@ -58,12 +62,6 @@ def test_another_bots_command_is_dropped_only_where_that_bot_can_hear_it():
 def test_only_a_topic_is_a_thread():
     assert read(text="a", message_thread_id=3, is_topic_message=True).chat == Chat("telegram", "-100", "3")
     assert read(text="a", message_thread_id=3).chat == Chat("telegram", "-100")
-
-
-def test_a_chosen_excerpt_is_the_quote():
-    replied = message(message_id=2, text="a long story")
-    assert read(text="?", reply_to_message=replied, quote={"text": "long"}).quote == Quote("2", "Ada King", "long")
-    assert read(text="?", external_reply={}, quote={"text": "afar"}).quote == Quote("", text="afar")
 
 
 def test_a_quoted_message_may_have_no_author():
@@ -88,13 +86,12 @@ def test_service_messages_are_dropped(fields):
 @pytest.mark.parametrize(
     ("fields", "kind", "name"),
     [
-        ({"sticker": {"file_id": "f", "emoji": "👍"}}, "sticker", "👍"),
         ({"document": {"file_id": "f", "file_name": "a.png", "mime_type": "image/png"}}, "image", "a.png"),
         ({"document": {"file_id": "f"}}, "file", "file"),
         ({"animation": {"file_id": "f"}, "document": {"file_id": "f"}}, "video", "animation.mp4"),
         ({"video_note": {"file_id": "f"}}, "video", "video.mp4"),
-        ({"venue": {}, "location": {}}, "other", "location"),
-        ({"poll": {}}, "other", "poll"),
+        ({"poll": {}}, "other", "message"),
+        ({"smell_o_gram": {"scent": "rose"}}, "other", "smell o gram"),
         ({"rich_message": {"blocks": [{"type": "hologram"}]}}, "other", "rich message"),
         ({"rich_message": {"blocks": [{"blocks": [{"voice_note": {"file_id": "f"}}]}]}}, "audio", "voice.ogg"),
     ],
@@ -111,8 +108,18 @@ def test_a_photo_comes_in_a_sensible_size(sides, chosen):
 
 def test_albums_and_long_pastes_may_continue():
     assert read(video={"file_id": "f"}, media_group_id="9").may_continue
-    assert read(text="a" * 4000).may_continue
-    assert not read(text="a" * 400).may_continue
+    assert read(text="a" * 2049).may_continue
+    assert read(text="👋" * 1025).may_continue
+    assert not read(text="я" * 1500).may_continue
+
+
+def test_half_an_emoji_loses_no_message():
+    assert read(text="cut \ud83d").text == "cut \ud83d"
+
+
+def test_a_live_location_that_moves_is_no_edit():
+    moved = message(location={"latitude": 1, "longitude": 2, "live_period": 60}, edit_date=2)
+    assert read_update({"update_id": 1, "edited_message": moved}, BOT) is None
 
 
 def test_ephemeral_messages_do_not_share_a_key():

@@ -5,7 +5,7 @@ import re
 import time
 
 from channels.messages import Chat
-from tests.fakes.telegram_api import BOT, TOKEN, BotApi
+from tests.fakes.telegram_api import BOT, CHANNEL, TOKEN, BotApi
 from tests.fakes.telegram_rules import units
 
 MENTION = f"@{BOT['username']}"
@@ -57,13 +57,23 @@ class FakeTelegram(BotApi):
         if replied := self.messages.get((chat.id, reply_to or chat.thread)):
             content["reply_to_message"] = {key: value for key, value in replied.items() if key != "reply_to_message"}
             if not chat.thread and int(chat.id) < 0:
-                content["message_thread_id"] = replied["message_id"]
+                content["message_thread_id"] = replied.get("message_thread_id", replied["message_id"])
         if len(files) > 1:
             content["media_group_id"] = str(next(self._ids))
         words = _words(f"{MENTION} {text}".strip() if mention else text, captioned=bool(files))
         first, *rest = [self._media(file) for file in files] or [{}]
         ids = [self.write(chat, person=person, bot=bot, **content, **part) for part in (first | words, *rest)]
         return ids[0]
+
+    async def forward(self, chat, text, *, author="Stranger", person=None):
+        origin = {"type": "user", "date": 1, "sender_user": {"id": 999, "is_bot": False, "first_name": author}}
+        return self.write(chat, person=person, forward_origin=origin, **_words(text, captioned=False))
+
+    async def channel_post(self, group, text):
+        """A channel's post appears in its discussion group. Replies to it are its comments."""
+        self.discussions.add(group.id)
+        origin = {"type": "channel", "date": 1, "chat": CHANNEL, "message_id": 1}
+        return self.write(group, text=text, forward_origin=origin, sender_chat=CHANNEL, is_automatic_forward=True)
 
     async def edit(self, chat, message_id, text):
         message = self.messages[chat.id, message_id]

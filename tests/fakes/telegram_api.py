@@ -11,16 +11,18 @@ from aiohttp import web
 
 from channels.messages import Chat
 from tests.fakes.platform import FakePlatform, Fault, Post
-from tests.fakes.telegram_rules import Refusal, read_buttons, read_content, require
+from tests.fakes.telegram_rules import FILES, Refusal, read_buttons, read_content, require
 
 TOKEN = "7000:loopback-Secret_0123456789abcdefghij"
 BOT = {"id": 7000, "is_bot": True, "first_name": "Bridge", "username": "Bridge_bot"}
+CHANNEL = {"id": -1002000000000, "type": "channel", "title": "News"}
 JSON_FIELDS = {
     *("entities", "caption_entities", "rich_message", "reply_parameters", "reply_markup", "link_preview_options"),
     *("allowed_updates", "commands", "disable_notification", "can_stop", "offset", "timeout", "draft_id"),
+    "has_spoiler",
 }
 CONTENT_FIELDS = ("text", "entities", "rich_message", "reply_markup")
-WRITES = ("sendMessage", "sendRichMessage", "sendDocument", "sendPhoto", "editMessageText", "deleteMessage")
+WRITES = ("sendMessage", "sendRichMessage", "editMessageText", "deleteMessage", *(f"send{k.title()}" for k in FILES))
 
 
 class BotApi(FakePlatform):
@@ -32,6 +34,7 @@ class BotApi(FakePlatform):
         self.queue = []  # updates that are not yet confirmed
         self.messages = {}  # (chat id, message id) -> message, from people and the bot alike
         self.topics = set()
+        self.discussions = set()  # ids of the groups that hold a channel's comments
         self.files = {}
         self.migrated = {}  # old chat id -> new
         self.overrides = {}  # method -> a coroutine function that runs first, and may refuse, hang or respond
@@ -94,6 +97,9 @@ class BotApi(FakePlatform):
                 require(fields.get("file_id") in self.files, "invalid file_id")
                 require(len(self.files[fields["file_id"]]) <= 20 << 20, "file is too big")
                 return {"file_id": fields["file_id"], "file_path": f"files/{fields['file_id']}"}
+            case "getChat":
+                channel = {"linked_chat_id": CHANNEL["id"]} if fields["chat_id"] in self.discussions else {}
+                return {"id": int(fields["chat_id"]), "type": "supergroup", **channel}
             case "setMyCommands":
                 for entry in fields["commands"]:
                     require(re.fullmatch(r"[a-z0-9_]{1,32}", entry["command"]), "BOT_COMMAND_INVALID")
@@ -178,7 +184,7 @@ class BotApi(FakePlatform):
             found = (chat.id, str(reply["message_id"])) in self.messages
             require(found or reply.get("allow_sending_without_reply"), "message to be replied not found")
             post.reply_to = str(reply["message_id"]) if found else None
-        if attached := fields.get("document") or fields.get("photo"):
+        if attached := next((fields[kind] for kind in FILES if kind in fields), None):
             part = fields[attached.removeprefix("attach://")]
             with part.file:
                 post.file = (part.filename, part.file.read())

@@ -9,6 +9,7 @@ ENTITY_TYPES = {
 URL_OR_USERNAME = re.compile(r"https?://\S+|(?<!\w)(@\w{4,32})", re.ASCII)
 NO_USERNAMES = ("code", "pre", "text_link", "url")
 ENTITY_LIMIT = 100
+FILES = ("document", "photo", "animation", "video")
 
 
 class Refusal(Exception):
@@ -31,7 +32,7 @@ def read_content(fields):
     assert "parse_mode" not in fields, "this server reads entities only"
     if rich := fields.get("rich_message"):
         return _read_rich(rich)
-    if "document" in fields:
+    if fields.keys() & FILES:
         text, entities, limit = fields.get("caption", ""), fields.get("caption_entities", []), 1024
     else:
         text, entities, limit = fields.get("text", ""), fields.get("entities", []), 4096
