@@ -18,8 +18,15 @@ STICKER = FILE | {"type": "regular", "emoji": "👍", "is_animated": False, "is_
 PLACE = {"latitude": 52.52, "longitude": -0.00005}
 LINK = [entity("text_link", 0, 3, url="https://a.b/")]
 POLL = {
-    "id": "1", "type": "quiz", "question": "Who?", "question_entities": LINK, "description": "Be honest",
-    "total_voter_count": 3, "is_closed": True, "correct_option_ids": [1], "explanation": "It was Bob",
+    "id": "1",
+    "type": "quiz",
+    "question": "Who?",
+    "question_entities": LINK,
+    "description": "Be honest",
+    "total_voter_count": 3,
+    "is_closed": True,
+    "correct_option_ids": [1],
+    "explanation": "It was Bob",
     **dict.fromkeys(["is_anonymous", "allows_multiple_answers", "allows_revoting", "members_only"], False),
     "options": [
         {"persistent_id": "a", "text": "Ada", "voter_count": 2, "media": {"photo": [FILE]}},
