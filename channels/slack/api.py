@@ -17,6 +17,8 @@ from channels import network
 from channels.errors import FormatRejected, Misconfigured, OutcomeUnknown, Rejected, RetryLater, SendError
 
 Json = dict[str, Any]
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
+"""What reading JSON of an unexpected shape raises."""
 
 TIMEOUT = aiohttp.ClientTimeout(total=20, connect=10)
 
@@ -80,9 +82,15 @@ class Api:
     async def pages(self, method: str, **arguments: Any) -> AsyncIterator[Json]:
         while True:
             yield (page := await self.read(method, **arguments))
-            if not (cursor := next_cursor(page)):
+            if not (cursor := next_cursor(page, arguments)):
                 return
             arguments["cursor"] = cursor
+
+    async def message(self, channel: str, ts: str, root: str | None = None) -> Json | None:
+        """`root` is that of its thread, which Slack lists too."""
+        span = {"oldest": ts, "latest": ts, "inclusive": 1, "limit": 2}
+        page = await self.read("conversations.replies", channel=channel, ts=root or ts, **span)
+        return next((message for message in page.get("messages", ()) if message.get("ts") == ts), None)
 
     async def socket_url(self) -> str:
         opened = await self._call("apps.connections.open", "app_token", params={"token": self.tokens["app_token"]})
@@ -114,8 +122,10 @@ class Api:
         raise _api_error(code, body)
 
 
-def next_cursor(page: Json) -> str | None:
-    return page.get("response_metadata", {}).get("next_cursor") or None
+def next_cursor(page: Json, asked: Json) -> str | None:
+    """A page that points to itself is the last."""
+    cursor: str | None = page.get("response_metadata", {}).get("next_cursor")
+    return cursor if cursor and cursor != asked.get("cursor") else None
 
 
 @contextmanager

@@ -6,6 +6,8 @@ The SDK's client retries for ever and in silence, even with a revoked token, so 
 import asyncio
 import json
 import logging
+import math
+import time
 from contextlib import suppress
 
 import aiohttp
@@ -13,7 +15,7 @@ import aiohttp
 from channels.backoff import Backoff
 from channels.contract import Host
 from channels.errors import Misconfigured, RetryLater, SendError
-from channels.slack.api import Api, Json, network_errors
+from channels.slack.api import MALFORMED, Api, Json, network_errors
 from channels.slack.inbound import Inbound
 from channels.slack.receiver import Receiver
 
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 
 HEARTBEAT = 20
 HELLO_PATIENCE = 20
+STEADY_AFTER = 3  # a connection that ends sooner, and brought nothing, counts as a failed attempt
 _CLOSE_QUICKLY = aiohttp.ClientWSTimeout(ws_close=1)
 
 
@@ -30,6 +33,7 @@ class Connection:
         self._api = api
         self._command = command
         self._backoff = Backoff()
+        self._greeted_at = math.inf
         self._tasks = asyncio.TaskGroup()
         self._receiver: Receiver | None = None
 
@@ -48,11 +52,15 @@ class Connection:
 
     async def _stay_connected(self) -> None:
         while True:
+            self._greeted_at, failure = math.inf, None
             try:
                 await self._connect()
             except SendError as error:
-                self._host.trouble(str(error))
-                await self._backoff.wait(error)
+                self._host.trouble(str(failure := error))
+            if is_steady := time.monotonic() - self._greeted_at >= STEADY_AFTER:
+                self._backoff.reset()
+            if failure or not is_steady:
+                await self._backoff.wait(failure)
 
     async def _connect(self) -> None:
         """Returns when Slack asks for a fresh connection, as it does every few hours."""
@@ -68,6 +76,7 @@ class Connection:
                 if frame.get("type") == "hello":
                     await self._greeted(frame, inbound, receiver)
                 elif "envelope_id" in frame:
+                    self._backoff.reset()
                     await self._take(socket, frame, receiver)
                 await asyncio.sleep(0)  # buffered frames come without a pause, and a burst would hold the loop
                 frame = await _next_frame(socket)
@@ -79,7 +88,7 @@ class Connection:
     async def _greeted(self, hello: Json, inbound: Inbound, receiver: Receiver) -> None:
         if hello.get("num_connections", 1) > 1:
             log.warning("This Slack app has another connection. If that is a second program, it takes some messages.")
-        self._backoff.reset()
+        self._greeted_at = time.monotonic()
         self._host.connected(inbound.user_id)
         await receiver.reconnected()
 
@@ -96,9 +105,13 @@ class Connection:
 async def _next_frame(socket: aiohttp.ClientWebSocketResponse, patience: float | None = None) -> Json:
     with network_errors():
         frame = await socket.receive(patience)
-        if frame.type is not aiohttp.WSMsgType.TEXT:
-            raise RetryLater("the connection to Slack was lost")
-        return dict(json.loads(frame.data or "{}"))
+    if frame.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
+        raise RetryLater("the connection to Slack was lost")
+    try:
+        return {**json.loads(frame.data or "{}")}
+    except MALFORMED:
+        log.warning("Skipped a frame from Slack that is no JSON object")
+        return {}
 
 
 async def _acknowledge(socket: aiohttp.ClientWebSocketResponse, envelope: Json, text: str = "") -> None:

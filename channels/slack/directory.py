@@ -1,120 +1,139 @@
-"""What Slack leaves out of an event: people's names and locales, channel names, and a thread's parent."""
+"""What Slack leaves out of an event: names and locales, a thread's root, and a Slack Connect file's details."""
 
 import asyncio
 import logging
 import time
 from collections import OrderedDict
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from channels.errors import SendError
-from channels.messages import Chat, Incoming, Quote
-from channels.slack.api import Api, Json
-from channels.slack.inbound import Inbound, display_name
-from channels.slack.markup import as_markdown, readable, unnamed_mentions
+from channels.messages import Incoming
+from channels.slack.api import MALFORMED, Api, Json
+from channels.slack.content import LookUp, Subject
+from channels.slack.inbound import display_name
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 1.0  # for all of one event's look-ups; Slack wants its acknowledgement within 3 s
-CAPACITY = 2000
-KEEP_FOUND, KEEP_FAILED = 3600, 60
-MOST_MENTIONS = 10
-LONGEST_QUOTE = 2000
-LONGEST_FORMATTED = 12_000  # a longer message is relayed as plain text; converting it could hold the loop
+# For all of one event's look-ups. Slack wants its acknowledgement within 3 s.
+PATIENCE, CONTENT_PATIENCE = 1.0, 2.5
+CAPACITY, CONTENT_CAPACITY = 2000, 300
+KEEP_FOUND, KEEP_FAILED, KEEP_FAILED_CONTENT = 3600, 60, 2
+MOST_NAMES = 20  # for one event
+
+_Key = tuple[Subject, str]
+Parser = Callable[[LookUp], Incoming | None]
 
 
 @dataclass(slots=True)
 class _Entry:
     expires: float
     wait_until: float
-    text: str = ""  # a name, or a parent's text
-    locale: str | None = None
-    author: str = ""
+    found: Json = field(default_factory=dict)
     lookup: asyncio.Task[None] | None = None
 
 
 class Directory:
-    """A bounded cache. A look-up that fails or is slow costs an event its names, and nothing else."""
+    """A bounded cache. A look-up that fails or is slow costs an event what was looked up, and nothing else."""
 
-    def __init__(self, api: Api, inbound: Inbound) -> None:
+    def __init__(self, api: Api) -> None:
         self._api = api
-        self._inbound = inbound
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._names: OrderedDict[_Key, _Entry] = OrderedDict()
+        self._contents: OrderedDict[_Key, _Entry] = OrderedDict()
         self._lookups: set[asyncio.Task[None]] = set()
 
-    async def complete(self, event: Incoming) -> Incoming:
-        if event.kind == "delete":
-            return event
-        deadline = time.monotonic() + PATIENCE
-        sender, quote, text = event.sender, event.quote, event.text
-        keys = [] if sender.is_bot else [f"@{sender.id}"]
-        if event.kind != "button":  # a button's text is the bot's own command, which Slack leaves as it is
-            keys += unnamed_mentions(text)[:MOST_MENTIONS]
-        if quote and event.thread_root:
-            keys.append(event.chat.key)
-        found = await self._look_up(keys, deadline)
-        if person := found.get(f"@{sender.id}"):
-            sender = replace(sender, name=person.text or sender.name, locale=person.locale)
-        if event.kind != "button":
-            text = readable(text, _names(found))
-        markdown = (
-            None if event.private or len(event.text) > LONGEST_FORMATTED else as_markdown(event.text, _names(found))
-        )
-        quote = quote and await self._complete_quote(quote, found.get(event.chat.key), deadline)
-        return replace(event, sender=sender, text=text, quote=quote, markdown=markdown)
-
-    def close(self) -> None:
-        for lookup in self._lookups:
-            lookup.cancel()
-
-    async def _complete_quote(self, quote: Quote, parent: _Entry | None, deadline: float) -> Quote:
-        text, author = (parent.text, parent.author) if parent else (quote.text, "")
-        keys = [f"@{author}"] * bool(author) + unnamed_mentions(text)[:MOST_MENTIONS]
-        names = _names(await self._look_up(keys, deadline))
-        from_me = quote.from_me or author == self._inbound.user_id
-        return Quote(quote.id, names.get(f"@{author}", quote.author), readable(text, names), from_me)
-
-    async def _look_up(self, keys: list[str], deadline: float) -> dict[str, _Entry]:
-        now = time.monotonic()
-        entries = {key: self._entry(key, now) for key in keys}
-        # An overdue look-up has delayed one event already, and delays no more.
-        if pending := [entry.lookup for entry in entries.values() if entry.lookup and now < entry.wait_until]:
-            await asyncio.wait(pending, timeout=deadline - now)
-        return entries
-
-    def _entry(self, key: str, now: float) -> _Entry:
-        entry = self._entries.setdefault(key, _Entry(expires=0, wait_until=now + PATIENCE))
-        self._entries.move_to_end(key)
-        if len(self._entries) > CAPACITY:
-            self._entries.popitem(last=False)
-        if entry.expires <= now:  # a stale entry serves on while it is refreshed
-            entry.expires = now + KEEP_FAILED
+    def entry(self, key: _Key) -> _Entry:
+        now, entry = time.monotonic(), self._slot(key)
+        if entry.expires <= now and not entry.lookup:  # a stale entry serves on while it is refreshed
+            if _is_content(key) and not entry.found:
+                entry.wait_until = now + CONTENT_PATIENCE
             entry.lookup = asyncio.create_task(self._fill(key, entry))
             self._lookups.add(entry.lookup)
             entry.lookup.add_done_callback(self._lookups.discard)
         return entry
 
-    async def _fill(self, key: str, entry: _Entry) -> None:
-        """A key is "@user", "#channel" or a thread's chat key."""
+    def keep_root(self, channel: str, root: Json) -> None:
+        entry = self._slot(("root", f"{channel}/{root['ts']}"))
+        entry.found, entry.expires = root, time.monotonic() + KEEP_FOUND
+
+    def notice_change(self, event: Json) -> None:
+        changed = event["message"].get("ts") if "message" in event else event.get("deleted_ts")
+        key: _Key = ("root", f"{event.get('channel')}/{changed}")
+        if self._contents.pop(key, None) and "message" in event:  # each reply changes its root, so ask no more
+            self.keep_root(event["channel"], event["message"])
+
+    def forget_contents(self) -> None:
+        self._contents.clear()
+
+    def close(self) -> None:
+        for lookup in self._lookups:
+            lookup.cancel()
+
+    def _slot(self, key: _Key) -> _Entry:
+        entries, capacity = (self._contents, CONTENT_CAPACITY) if _is_content(key) else (self._names, CAPACITY)
+        entry = entries.setdefault(key, _Entry(expires=0, wait_until=time.monotonic() + PATIENCE))
+        entries.move_to_end(key)
+        if len(entries) > capacity:
+            entries.popitem(last=False)
+        return entry
+
+    async def _fill(self, key: _Key, entry: _Entry) -> None:
+        keep = KEEP_FAILED_CONTENT if _is_content(key) else KEEP_FAILED
         try:
-            if key[0] == "@":
-                user = (await self._api.read("users.info", user=key[1:], include_locale=1))["user"]
-                entry.text = display_name(user.get("profile", {})) or display_name(user)
-                entry.locale = user.get("locale")
-            elif key[0] == "#":
-                entry.text = display_name((await self._api.read("conversations.info", channel=key[1:]))["channel"])
-            else:
-                parent = await self._parent(Chat.from_key(key))
-                entry.text, entry.author = parent.get("text", "")[:LONGEST_QUOTE], parent.get("user", "")
-            entry.expires = time.monotonic() + KEEP_FOUND
-        except SendError as error:
-            log.debug("Cannot look up %s: %s", key, error)
+            if found := await self._fetch(*key):
+                entry.found, keep = found, KEEP_FOUND
+        except (SendError, *MALFORMED) as error:
+            log.debug("Cannot look up the %s %s: %r", *key, error)
         finally:
-            entry.lookup = None
+            entry.expires, entry.lookup = time.monotonic() + keep, None
 
-    async def _parent(self, thread: Chat) -> Json:
-        page = await self._api.read("conversations.replies", channel=thread.id, ts=thread.thread, limit=1)
-        return next(iter(page["messages"]), {})
+    async def _fetch(self, subject: Subject, name: str) -> Json | None:
+        match subject:
+            case "user":
+                user = (await self._api.read("users.info", user=name, include_locale=1))["user"]
+                known_as = display_name(user.get("profile", {})) or display_name(user)
+                return {"name": known_as, "locale": user.get("locale")}
+            case "channel":
+                return {"name": display_name((await self._api.read("conversations.info", channel=name))["channel"])}
+            case "file":
+                return {**(await self._api.read("files.info", file=name))["file"]}
+            case "root":
+                channel, _, ts = name.partition("/")
+                return await self._api.message(channel, ts)
 
 
-def _names(entries: dict[str, _Entry]) -> dict[str, str]:
-    return {key: entry.text for key, entry in entries.items()}
+class Draft:
+    """An event as far as the directory knows it now. Reading it starts the look-ups that it lacks."""
+
+    def __init__(self, directory: Directory, parse: Parser) -> None:
+        self._directory = directory
+        self._parse = parse
+        self._entries: dict[_Key, _Entry] = {}
+        self._awaited: list[tuple[_Entry, float]] = []
+        self.event = parse(self._look_up)
+
+    async def complete(self) -> Incoming | None:
+        """Reads it again with each round of answers, since a root has names and files of its own."""
+        started = time.monotonic()
+        while self._awaited:
+            awaited, self._awaited = self._awaited, []
+            for entry, patience in awaited:
+                # An overdue look-up has delayed one event already, and delays no more.
+                left = min(entry.wait_until, started + patience) - time.monotonic()
+                if entry.lookup and left > 0:
+                    await asyncio.wait([entry.lookup], timeout=left)
+            self.event = self._parse(self._look_up)
+        return self.event
+
+    def _look_up(self, subject: Subject, name: str) -> Json:
+        if (key := (subject, name)) not in self._entries:
+            if len(self._entries) >= MOST_NAMES and not _is_content(key):
+                return {}
+            entry = self._entries[key] = self._directory.entry(key)
+            if entry.lookup:
+                self._awaited.append((entry, CONTENT_PATIENCE if _is_content(key) else PATIENCE))
+        return self._entries[key].found
+
+
+def _is_content(key: _Key) -> bool:
+    return key[0] in ("file", "root")

@@ -5,14 +5,15 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Any
 
 from channels.contract import Host
 from channels.errors import RetryLater
 from channels.messages import Chat, Incoming
-from channels.slack.api import Api, Json, Refused, next_cursor
-from channels.slack.directory import Directory
-from channels.slack.inbound import Inbound, thread_of
+from channels.slack.api import MALFORMED, Api, Json, Refused, next_cursor
+from channels.slack.directory import Directory, Draft
+from channels.slack.inbound import Inbound, is_dated, thread_of
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +37,15 @@ class History:
         missed = await (self._replies(chat, chat.thread, cursor) if chat.thread else self._channel(chat, cursor))
         # One order for a channel and its new threads, so that the channel's cursor passes no reply that is not stored.
         for message in sorted(missed, key=lambda message: float(message["ts"])):
-            if float(message["ts"]) > float(cursor) and (event := self._inbound.message(chat.id, message)):
-                yield await self._directory.complete(event)
+            if float(message["ts"]) > float(cursor) and (event := await self._event(chat, message)):
+                yield event
+
+    async def _event(self, chat: Chat, message: Json) -> Incoming | None:
+        try:
+            return await Draft(self._directory, partial(self._inbound.message, chat.id, message)).complete()
+        except MALFORMED:
+            log.exception("Skipped a message in %s that cannot be read", chat.key)
+            return None
 
     async def _channel(self, chat: Chat, cursor: str) -> list[Json]:
         # Without `oldest`, the last page also shows earlier parents, whose threads may have grown.
@@ -54,10 +62,14 @@ class History:
 
     async def _replies(self, chat: Chat, root: str, cursor: str) -> list[Json]:
         try:
-            return list(filter(thread_of, await self._read(chat, "conversations.replies", ts=root, oldest=cursor)))
+            messages = await self._read(chat, "conversations.replies", ts=root, oldest=cursor)
         except Refused as error:
             log.warning("Cannot read what was missed in slack:%s/%s: %s", chat.id, root, error)
             return []
+        replies = list(filter(thread_of, messages))
+        if replies and messages[0]["ts"] == root:
+            self._directory.keep_root(chat.id, messages[0])
+        return replies
 
     async def _read(self, chat: Chat, method: str, back_to: float = 0, **arguments: Any) -> list[Json]:
         messages: list[Json] = []
@@ -70,8 +82,8 @@ class History:
                     raise
                 await asyncio.sleep(error.after)  # starting over could meet the limit at the same page for ever
                 continue
-            messages += page["messages"]
-            arguments["cursor"] = next_cursor(page)
+            messages += filter(is_dated, page["messages"])
+            arguments["cursor"] = next_cursor(page, arguments)
             if not arguments["cursor"] or (messages and float(messages[-1]["ts"]) <= back_to):
                 return messages
 

@@ -1,15 +1,18 @@
-"""Slack's payloads as `Incoming` events, without I/O. `Directory` then adds names and makes the text readable."""
+"""Slack's payloads as `Incoming` events, without I/O."""
 
+import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
-from channels.messages import Attachment, Chat, Incoming, Quote, Sender
-from channels.slack.api import Json
-from channels.slack.markup import without_mention
+from channels.messages import Chat, Incoming, Quote, Sender
+from channels.slack.api import MALFORMED, Json
+from channels.slack.content import LookUp, Shown, string
 
 _SPOKEN_SUBTYPES = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
-_MEDIA: dict[str, Literal["image", "audio", "video"]] = {"image": "image", "audio": "audio", "video": "video"}
+_SYSTEM_USER = "USLACK"
+_TIMESTAMP = re.compile(r"\d{1,16}(\.\d+)?")
 # Slack's clients cut a long paste into messages of up to 4,000 characters.
 _MAY_BE_CUT = 3500
 
@@ -25,36 +28,35 @@ class Inbound:
     def is_own(self, message: Json) -> bool:
         return message.get("user") == self.user_id or message.get("bot_id") == self.bot_id
 
-    def event(self, event: Json) -> Incoming | None:
+    def event(self, event: Json, look_up: LookUp) -> Incoming | None:
         subtype = event.get("subtype")
         if subtype == "message_deleted":
             return self._deletion(event, event["deleted_ts"])
         if subtype == "message_changed":
-            return self._change(event)
+            return self._change(event, look_up)
         if event["type"] == "app_mention" and "edited" in event:
             return None  # its twin is a `message_changed`
-        return self.message(event["channel"], event)
+        return self.message(event["channel"], event, look_up)
 
-    def message(self, channel: str, message: Json) -> Incoming | None:
-        if not self._is_spoken(message):
+    def message(self, channel: str, message: Json, look_up: LookUp) -> Incoming | None:
+        if not self._is_spoken(message) or not (author := _author(message)).id:
             return None
-        text = message.get("text") or ""
-        addressed = without_mention(text, self.user_id)
+        ts, sender, root = _timestamp(message["ts"]), _named(author, look_up), thread_of(message)
+        shown = Shown(message, self.user_id, look_up)
         return self._incoming(
             channel,
             message,
-            id=message["ts"],
-            sender=_sender(message),
-            text=addressed,
-            sent_at=float(message["ts"]),
-            mentioned=addressed != text,
-            quote=self._quote(message),
-            attachments=tuple(map(_attachment, message.get("files", ()))),
-            may_continue=len(text) >= _MAY_BE_CUT,
-            cursor=message["ts"],
+            id=ts,
+            sender=sender,
+            sent_at=float(ts),
+            mentioned=shown.mentions_me,
+            quote=self._root(channel, root, message, look_up) if root else None,
+            may_continue=len(message.get("text") or "") >= _MAY_BE_CUT,
+            cursor=ts,
+            **shown.fields,
         )
 
-    def command(self, payload: Json, umbrella: str) -> Incoming:
+    def command(self, payload: Json, umbrella: str, look_up: LookUp) -> Incoming:
         """`umbrella` is the one slash command under which the bot's commands live."""
         words = payload.get("text", "").strip()
         if payload["command"] == umbrella:
@@ -64,14 +66,14 @@ class Inbound:
         return self._incoming(
             payload["channel_id"],
             {},
-            id=payload["trigger_id"],
-            sender=Sender(payload["user_id"], payload.get("user_name", "")),
-            text=text,
+            id=str(payload["trigger_id"]),
+            sender=_named(Sender(str(payload["user_id"]), string(payload, "user_name")), look_up),
+            text=Shown({"text": text}, self.user_id, look_up).fields["text"],
             sent_at=time.time(),
             mentioned=True,
         )
 
-    def button(self, payload: Json) -> Incoming | None:
+    def button(self, payload: Json, look_up: LookUp) -> Incoming | None:
         action, message = payload["actions"][0], payload.get("message")
         if not message or "value" not in action:
             return None
@@ -79,25 +81,29 @@ class Inbound:
             payload["channel"]["id"],
             message,
             kind="button",
-            id=action["action_ts"],
-            sender=Sender(payload["user"]["id"], payload["user"].get("username", "")),
-            text=action["value"],
+            id=_timestamp(action["action_ts"]),
+            sender=_named(Sender(str(payload["user"]["id"]), string(payload["user"], "username")), look_up),
+            text=str(action["value"]),  # the bot's own command, which Slack leaves as it is
             sent_at=float(action["action_ts"]),
-            target=message["ts"],
+            target=_timestamp(message["ts"]),
             mentioned=True,
         )
 
-    def _change(self, event: Json) -> Incoming | None:
-        message = event["message"]
+    def _change(self, event: Json, look_up: LookUp) -> Incoming | None:
+        message, previous = event["message"], event.get("previous_message") or {}
         if message.get("subtype") == "tombstone":  # a deleted message whose thread lives on
             return self._deletion(event, message["ts"])
         # Unfurls and reply counts change a message too.
-        if "edited" not in message or message.get("text") == event.get("previous_message", {}).get("text"):
+        if "edited" not in message or self._wording(message) == self._wording(previous):
             return None
-        edited = self.message(event["channel"], message)
+        edited, ts = self.message(event["channel"], {"ts": previous.get("ts"), **message}, look_up), event["ts"]
         return edited and replace(
-            edited, kind="edit", id=event["ts"], target=edited.id, sent_at=float(event["ts"]), cursor=None
+            edited, kind="edit", id=_timestamp(ts), target=edited.id, sent_at=float(ts), cursor=None
         )
+
+    def _wording(self, message: Json) -> tuple[str | None, str]:
+        """`text` lacks the cells of a table."""
+        return message.get("text"), Shown(message, self.user_id, lambda subject, name: {}).fields["text"]
 
     def _deletion(self, event: Json, ts: str) -> Incoming | None:
         gone = event.get("previous_message") or {}
@@ -107,23 +113,27 @@ class Inbound:
             event["channel"],
             gone,
             kind="delete",
-            id=ts,
-            sender=_sender(gone),
+            id=_timestamp(ts),
+            sender=_author(gone),
             text="",
-            sent_at=float(event["ts"]),
+            sent_at=float(_timestamp(event["ts"])),
             target=ts,
         )
 
     def _is_spoken(self, message: Json) -> bool:
-        return message.get("subtype") in _SPOKEN_SUBTYPES and not self.is_own(message)
+        is_notice = message.get("subtype") not in _SPOKEN_SUBTYPES or message.get("user") == _SYSTEM_USER
+        return not is_notice and not self.is_own(message)
 
-    def _quote(self, message: Json) -> Quote | None:
-        if root := thread_of(message):
-            return Quote(root, from_me=message.get("parent_user_id") == self.user_id)
-        for shared in message.get("attachments", ()):
-            if shared.get("is_share"):
-                return Quote(shared.get("ts", ""), shared.get("author_name", ""), shared.get("text", ""))
-        return None
+    def _root(self, channel: str, ts: str, reply: Json, look_up: LookUp) -> Quote:
+        root = look_up("root", f"{channel}/{ts}")
+        if root.get("subtype") == "tombstone":
+            return Quote(ts)
+        if root:
+            with suppress(*MALFORMED):
+                author, fields = _author(root), Shown(root, self.user_id, look_up).fields
+                name = author.name or (look_up("user", author.id).get("name", "") if root.get("user") else "")
+                return Quote(ts, name, from_me=self.is_own(root), **fields)
+        return Quote(ts, from_me=reply.get("parent_user_id") == self.user_id, missing=True)
 
     def _incoming(self, channel: str, message: Json, **fields: Any) -> Incoming:
         thread = thread_of(message)
@@ -135,24 +145,32 @@ class Inbound:
 
 def thread_of(message: Json) -> str | None:
     """A parent carries its own `ts` as `thread_ts`, yet is in no thread."""
-    root: str | None = message.get("thread_ts")
-    return None if root == message.get("ts") else root
+    root = message.get("thread_ts")
+    return _timestamp(root) if root and root != message.get("ts") else None
 
 
 def display_name(profile: Json) -> str:
-    return profile.get("display_name") or profile.get("real_name") or profile.get("name") or ""
+    return string(profile, "display_name", "real_name", "name")
 
 
-def _sender(message: Json) -> Sender:
-    author = message.get("user") or message.get("bot_id") or ""
-    name = message.get("username") or display_name(message.get("user_profile") or message.get("bot_profile") or {})
-    return Sender(author, name, is_bot=bool(message.get("bot_id")) or author == "USLACKBOT")
+def is_dated(message: Json) -> bool:
+    """Whether its place in history can be told."""
+    stamps = [message.get("ts"), *filter(None, map(message.get, ("thread_ts", "latest_reply")))]
+    return all(isinstance(ts, str) and _TIMESTAMP.fullmatch(ts) for ts in stamps)
 
 
-def _attachment(file: Json) -> Attachment:
-    name, mime = file.get("name") or file.get("title") or "file", file.get("mimetype") or ""
-    url = file.get("url_private_download") or file.get("url_private")
-    # The URL of an external file is its owner's choice, and must never get the token.
-    if not url or file.get("is_external"):
-        return Attachment("other", name)
-    return Attachment(_MEDIA.get(mime.partition("/")[0], "file"), name, url, mime, file.get("size"))
+def _timestamp(ts: str) -> str:
+    if not _TIMESTAMP.fullmatch(ts):
+        raise ValueError("a timestamp is no number")
+    return ts
+
+
+def _author(message: Json) -> Sender:
+    author, profile = string(message, "user", "bot_id"), message.get("user_profile") or message.get("bot_profile")
+    is_bot = bool(message.get("bot_id")) or message.get("subtype") == "bot_message" or author == "USLACKBOT"
+    return Sender(author, string(message, "username") or display_name(profile or {}), is_bot=is_bot)
+
+
+def _named(sender: Sender, look_up: LookUp) -> Sender:
+    person = {} if sender.is_bot else look_up("user", sender.id)
+    return replace(sender, name=person.get("name") or sender.name, locale=person.get("locale"))

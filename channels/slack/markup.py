@@ -1,11 +1,16 @@
-"""Slack's incoming text, made readable, or made Markdown."""
+"""Slack's mrkdwn, made readable, or made Markdown."""
 
 import re
-from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple, Protocol
 
 from channels.markdown import compose
+from channels.slack.emoji import with_emoji
 
-_MENTION = re.compile(r"<([@#]\w+)\|?>")
+LONGEST_FORMATTED = 12_000  # a longer text is taken as plain; converting it could hold the loop
+
+_LABELLED = re.compile(r"<([@#]\w+|!subteam\^\w+)\|@?([^<>]+)>")
+_NOT_PROSE = re.compile(r"(```[\s\S]+?```|`[^`\n]+`|<[^<>]+>)")
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _MRKDWN = re.compile(
     r"```(?P<block>[\s\S]+?)```|`(?P<code>[^`\n]+)`|(?P<token><[^<>]+>)|(?P<quote>(?:^&gt;.*\n?)+)"
@@ -16,28 +21,49 @@ _MRKDWN = re.compile(
 _MARKERS = {"*": "**", "_": "*", "~": "~~"}
 
 
-def unnamed_mentions(text: str) -> list[str]:
-    """Such as "@U123" and "#C123"."""
-    return list(dict.fromkeys(_MENTION.findall(text)))
+class Names(Protocol):
+    def get(self, target: str, /) -> str | None:
+        """The name of "@U123", "#C123" or "!subteam^S123"."""
+
+
+class Text(NamedTuple):
+    plain: str
+    markdown: str
+
+
+def unformatted(text: str) -> Text:
+    return Text(text, compose.prose(text))
+
+
+def from_mrkdwn(text: str, names: Names) -> Text:
+    plain = readable(text, names)
+    if len(text) > LONGEST_FORMATTED or not _MRKDWN.search(text):
+        return unformatted(plain)
+    return Text(plain, as_markdown(text, names))
+
+
+def labels(text: str) -> dict[str, str]:
+    """The names that its mentions carry."""
+    return {target: unescaped(label) for target, label in _LABELLED.findall(text)}
 
 
 def without_mention(text: str, user: str) -> str:
     return re.sub(rf"<@{user}(\|[^<>]*)?> ?", "", text)
 
 
-def readable(text: str, names: Mapping[str, str]) -> str:
-    return _spelt_out(text, names).strip()
+def readable(text: str, names: Names) -> str:
+    return _spelt_out(_with_emoji(text), names).strip()
 
 
-def as_markdown(text: str, names: Mapping[str, str], *, in_quote: bool = False) -> str:
-    parts, position = [], 0
+def as_markdown(text: str, names: Names, *, in_quote: bool = False) -> str:
+    text, parts, position = _with_emoji(text), [], 0
     for found in _MRKDWN.finditer(text):
         parts += [compose.prose(_spelt_out(text[position : found.start()], names)), _converted(found, names, in_quote)]
         position = found.end()
     return "".join([*parts, compose.prose(_spelt_out(text[position:], names))])
 
 
-def _converted(found: re.Match[str], names: Mapping[str, str], in_quote: bool) -> str:
+def _converted(found: re.Match[str], names: Names, in_quote: bool) -> str:
     if block := found["block"]:
         return compose.code_block(_spelt_out(block, names).strip("\n"))
     if code := found["code"]:
@@ -52,18 +78,42 @@ def _converted(found: re.Match[str], names: Mapping[str, str], in_quote: bool) -
     return compose.prose(_spelt_out(found[0], names))
 
 
-def _spelt_out(text: str, names: Mapping[str, str]) -> str:
+def mention(target: str, names: Names) -> str:
+    sign, bare = "#" if target[0] == "#" else "@", target[1:].rpartition("^")[2]
+    return sign + (names.get(target) or bare)
+
+
+def link(label: str, target: str) -> str:
+    # Slack turns a typed "example.com" into a link with that label.
+    if label and label in (target, target.partition(":")[2].removeprefix("//")):
+        return label
+    return f"{label} ({target})" if label else target
+
+
+def date(timestamp: float) -> str:
+    """Each reader sees it in their own time zone."""
+    return f"{datetime.fromtimestamp(timestamp, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def unescaped(text: str) -> str:
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def _with_emoji(text: str) -> str:
+    if ":" not in text:
+        return text
+    return "".join(part if index % 2 else with_emoji(part) for index, part in enumerate(_NOT_PROSE.split(text)))
+
+
+def _spelt_out(text: str, names: Names) -> str:
     def spell_out(token: re.Match[str]) -> str:
-        target, label = token.groups()
+        target, label = token[1], with_emoji(token[2] or "")
         if target[0] in "@#":
-            return target[0] + (label or names.get(target) or target[1:])
+            return target[0] + label if label else mention(target, names)
         if target in ("!here", "!channel", "!everyone"):
             return "@" + target[1:]
-        if target[0] == "!":  # a user group or a date
-            return label or "@" + target.rpartition("^")[2]
-        # Slack turns a typed "example.com" into a link with that label.
-        if label and label in (target, target.partition(":")[2].removeprefix("//")):
-            return label
-        return f"{label} ({target})" if label else target
+        if moment := re.match(r"!date\^(\d{1,10})\^", target):
+            return label or date(int(moment[1]))
+        return (label or mention(target, names)) if target[0] == "!" else link(label, target)
 
-    return _TOKEN.sub(spell_out, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return unescaped(_TOKEN.sub(spell_out, text))

@@ -1,8 +1,10 @@
 """Takes one workspace's payloads through Bolt to the host, each chat's in order."""
 
 import asyncio
+import logging
 import re
 from contextlib import suppress
+from functools import partial
 from weakref import WeakValueDictionary
 
 from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
@@ -12,16 +14,24 @@ from slack_sdk.web.async_client import AsyncWebClient
 from channels.catchup import CatchUp
 from channels.contract import Host
 from channels.errors import SendError
-from channels.messages import Chat, Incoming
-from channels.slack.api import Api, Json, Refused
+from channels.messages import Chat
+from channels.slack.api import MALFORMED, Api, Json, Refused
 from channels.slack.cursors import Cursors
-from channels.slack.directory import PATIENCE, Directory
+from channels.slack.directory import PATIENCE, Directory, Draft, Parser
 from channels.slack.history import History
 from channels.slack.inbound import Inbound
+from channels.slack.twins import Twins
+
+log = logging.getLogger(__name__)
 
 NOT_A_MEMBER = "I cannot write here. Invite me to this channel, or send me a direct message."
+_UNREADABLE = "Skipped an event from Slack that cannot be read"
 _MESSAGES = ("message", "app_mention")
 _REVOCATIONS = ("app_uninstalled", "tokens_revoked")
+
+
+class _NotStored(Exception):
+    """Keeps its cause from being taken for a fault in the payload."""
 
 
 class _LeanApp(AsyncApp):
@@ -36,7 +46,8 @@ class Receiver:
         self._inbound = inbound
         self._command = command
         self._locks: WeakValueDictionary[Chat, asyncio.Lock] = WeakValueDictionary()
-        self._directory = Directory(api, inbound)
+        self._directory = Directory(api)
+        self._twins = Twins(api)
         self._cursors = Cursors(host, api)
         history = History(host, api, inbound, self._directory, is_awaited=self._locks.__contains__)
         self._catch_up = CatchUp(self._cursors, history.after)
@@ -44,19 +55,32 @@ class Receiver:
 
     async def reconnected(self) -> None:
         self._catch_up.close()
+        self._directory.forget_contents()  # they may have changed meanwhile
         await self._cursors.reconnected()
         self._catch_up.reconnected()
 
     def wants(self, payload: Json) -> bool:
         """Spares Bolt the rest, which is mostly the echo of the bot's own posts and edits."""
-        if event := payload.get("event"):
-            is_own = self._inbound.is_own(event.get("message", event))
-            return event["type"] in _REVOCATIONS or (event["type"] in _MESSAGES and not is_own)
-        return "command" in payload or payload.get("type") == "block_actions"
+        try:
+            if not (event := payload.get("event")):
+                return "command" in payload or payload.get("type") == "block_actions"
+            if event["type"] not in _MESSAGES:
+                return event["type"] in _REVOCATIONS
+            self._directory.notice_change(event)
+            return not self._inbound.is_own(event.get("message", event))
+        except MALFORMED:
+            log.exception(_UNREADABLE)
+            return False
 
     async def receive(self, payload: Json) -> str:
-        """Returns once the payload is stored, with any text that only its sender is to see."""
-        return (await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))).body
+        """Returns once the payload is stored or found unreadable, with any text that only its sender is to see."""
+        try:
+            return (await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))).body
+        except _NotStored as error:
+            raise error.__cause__ or error from None
+        except Exception:
+            log.exception(_UNREADABLE)
+            return ""
 
     def close(self) -> None:
         self._catch_up.close()
@@ -93,24 +117,48 @@ class Receiver:
 
     async def _on_event(self, event: Json) -> None:
         if event["type"] in _MESSAGES:
-            await self._pass_on(self._inbound.event(event))
+            await self._on_message(event)
         else:  # the socket outlives the bot token, so ask whether that was the one revoked
             with suppress(SendError):
                 await self._api.read("auth.test")
 
+    async def _on_message(self, event: Json) -> None:
+        draft = Draft(self._directory, partial(self._inbound.event, event))
+        if not draft.event:
+            return
+        if event["type"] == "message":
+            if draft.event.mentioned and draft.event.kind == "message":
+                self._twins.arrived(event)
+            async with self._in_order(draft.event.chat):
+                await self._store(draft)
+        elif twin := self._twins.expect(event):
+            async with self._in_order(draft.event.chat):
+                whole = await self._twins.whole(event, twin)
+                await self._store(Draft(self._directory, partial(self._inbound.message, event["channel"], whole)))
+
     async def _on_command(self, body: Json, ack: AsyncAck) -> None:
-        await self._pass_on(self._inbound.command(body, self._command))
+        await self._pass_on(partial(self._inbound.command, body, self._command))
         await ack("" if await self._may_write_in(body["channel_id"]) else NOT_A_MEMBER)
 
     async def _on_button(self, body: Json, ack: AsyncAck) -> None:
-        await self._pass_on(self._inbound.button(body))
+        await self._pass_on(partial(self._inbound.button, body))
         await ack()
 
-    async def _pass_on(self, event: Incoming | None) -> None:
-        # Nothing suspends between the socket and this lock, so it is taken in the order of arrival.
-        if event:
-            async with self._locks.setdefault(event.chat, asyncio.Lock()):
-                await self._catch_up.accept(await self._directory.complete(event))
+    async def _pass_on(self, parse: Parser) -> None:
+        if (draft := Draft(self._directory, parse)).event:
+            async with self._in_order(draft.event.chat):
+                await self._store(draft)
+
+    def _in_order(self, chat: Chat) -> asyncio.Lock:
+        """Nothing suspends between the socket and this lock, so it is taken in the order of arrival."""
+        return self._locks.setdefault(chat, asyncio.Lock())
+
+    async def _store(self, draft: Draft) -> None:
+        if event := await draft.complete():
+            try:
+                await self._catch_up.accept(event)
+            except Exception as error:
+                raise _NotStored from error
 
     async def _may_write_in(self, channel: str) -> bool:
         """Slack offers a slash command everywhere, even where the bot is not."""

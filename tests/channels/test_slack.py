@@ -23,6 +23,7 @@ slack = only("slack")
 @pytest.fixture(autouse=True)
 def patient_look_ups(monkeypatch):
     monkeypatch.setattr(directory, "PATIENCE", 30)
+    monkeypatch.setattr(directory, "CONTENT_PATIENCE", 30)
 
 
 def test_the_guide_shows_the_current_manifest():
@@ -40,6 +41,13 @@ def test_the_guide_shows_the_current_manifest():
         ("<@U1> <@U2> <@U3|old> <#C1|general>", "@Ada @U2 @old #general"),
         ("<!here> <!channel|channel> <!subteam^S1|@ops> <!date^1^{date}|1 May>", "@here @channel @ops 1 May"),
         ("&lt;@U1&gt;", "<@U1>"),
+        ("<!date^1800000000^{date}> <!subteam^S1>", "2027-01-15 08:00 UTC @S1"),
+        ("done :tada::flag-de: :+1::skin-tone-3: :our_logo: 好:v::skin-tone-6:", "done 🎉🇩🇪 👍🏼 :our_logo: 好✌🏿"),
+        (":woman-golfing::skin-tone-2:", "🏌🏻\u200d♀\ufe0f"),
+        (
+            "1:100:5 std::thread::spawn `:tada:` <https://a.example/:tada:>",
+            "1:100:5 std::thread::spawn `:tada:` https://a.example/:tada:",
+        ),
     ],
 )
 def test_markup_becomes_readable(markup, text):
@@ -48,14 +56,13 @@ def test_markup_becomes_readable(markup, text):
 
 @slack
 @pytest.mark.parametrize("in_thread", [False, True])
-async def test_twins_are_identical(platform, host, channel, in_thread):
+async def test_a_mention_is_one_event_with_names(platform, host, channel, in_thread):
     chat = platform.group()
     if in_thread:
         chat = await platform.thread(chat, await channel.send(chat, outgoing("an answer")))
     await platform.write(chat, f"<@{BOT_USER}> ask <@U2> in <#C7|>")
-    await until(lambda: len(host.offered) == 2)
-    first, second = host.offered
-    assert first == second
+    await until(lambda: not platform.unacknowledged)
+    (first,) = host.offered
     assert (first.text, first.mentioned, first.server) == ("ask @Person2 in #room7", True, TEAM)
     assert (first.cursor, first.sender.locale) == (first.id, "es-ES")
 
@@ -76,19 +83,12 @@ async def test_a_thread_reply_quotes_its_parent_which_is_fetched_once(platform, 
 
 
 @slack
-async def test_a_forwarded_message_is_the_quote(platform, host, channel):
-    shared = {"is_share": True, "ts": "1.000001", "author_name": "Ada", "text": "1 &lt; 2"}
-    await platform.write(platform.dm(), "true?", attachments=[shared])
-    assert (await host.event(text="true?")).quote == Quote("1.000001", "Ada", "1 < 2")
-
-
-@slack
 async def test_failed_look_ups_cost_only_names(platform, host, channel):
     thread = await platform.thread(platform.group(), await channel.send(platform.group(), outgoing("an answer")))
     platform.scopes -= {"users:read", "im:history"}
     await platform.write(thread, "hi <@U2>", user_profile={"display_name": "Ada"})
     event = await host.event(text="hi @U2")
-    assert (event.sender.name, event.quote) == ("Ada", Quote(thread.thread, from_me=True))
+    assert (event.sender.name, event.quote) == ("Ada", Quote(thread.thread, from_me=True, missing=True))
 
 
 @slack

@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from aiohttp import web
 
 from channels.slack import cursors, history
 from tests.channels.host import listening, outgoing
@@ -39,6 +40,31 @@ async def test_a_long_gap_arrives_in_order_through_a_rate_limit(platform, host, 
         await platform.say(platform.dm(), "after")
         await host.event(text="after")
     assert host.texts == ["before", *texts, "after"]
+
+
+async def test_an_unreadable_message_in_history_is_skipped(platform, host, caplog):
+    await run_once(platform, host, platform.dm())
+    platform.record(platform.dm(), user="U1", text=["no text"])
+    platform.record(platform.dm(), user="U1", text="undated", latest_reply="never")
+    await platform.say(platform.dm(), "away")
+    async with listening(platform, host):
+        await host.event(text="away")
+    assert host.texts == ["before", "away"]
+    assert "cannot be read" in caplog.text
+
+
+async def test_a_page_that_points_to_itself_is_the_last(platform, host):
+    async def same_page():
+        page = {"messages": [], "channels": [], "response_metadata": {"next_cursor": "again"}}
+        return web.json_response({"ok": True, **page})
+
+    await run_once(platform, host, platform.dm())
+    platform.overrides = {"conversations.history": same_page, "users.conversations": same_page}
+    async with listening(platform, host):
+        await host.event(id=await platform.say(platform.dm(), "after"))
+        await until(lambda: len(platform.called("users.conversations")) == 2)
+        await host.event(id=await platform.say(platform.dm(), "later"))
+    assert len(platform.called("conversations.history")) == len(platform.called("users.conversations")) == 2
 
 
 async def test_replies_in_unknown_threads_are_found(platform, host):

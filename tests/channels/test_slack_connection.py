@@ -7,9 +7,10 @@ import aiohttp
 import pytest
 from aiohttp import web
 
+from channels.backoff import Backoff
 from channels.errors import Misconfigured, RetryLater
 from channels.messages import Button
-from channels.slack import api
+from channels.slack import api, connection
 from tests.channels.host import assert_no_secret, listening, outgoing
 from tests.fakes.fixtures import only
 from tests.fakes.slack_api import APP_TOKEN, BOT_TOKEN, BOT_USER
@@ -129,12 +130,65 @@ async def test_an_event_that_cannot_be_stored_is_not_acknowledged(platform, host
     assert len(platform.unacknowledged) == 1
 
 
+@pytest.mark.parametrize(
+    "payload",
+    [
+        "text",
+        {"event": [1]},
+        {"event": {"channel": "D1"}},
+        {"type": "event_callback", "event": {"type": "message", "user": "U1", "text": "no channel", "ts": "1.000001"}},
+        {"type": "event_callback", "event": {"type": "message", "user": "U1", "channel": "D1", "ts": "soon"}},
+        {"type": "event_callback", "event": {"type": "message", "subtype": "message_changed", "message": None}},
+        {"type": "event_callback", "event": {"type": "app_mention", "user": "U1", "channel": "C1", "text": 7}},
+        {"command": "/chatbridge"},
+        {"type": "block_actions", "actions": [{"value": "/new", "action_id": "a"}], "message": {"ts": "1.000001"}},
+    ],
+)
+async def test_an_unreadable_event_is_logged_acknowledged_and_skipped(platform, host, channel, caplog, payload):
+    await platform.envelope("events_api", payload)
+    await platform.say(platform.dm(), "next")
+    await until(lambda: not platform.unacknowledged)
+    assert (host.texts, platform.connections) == (["next"], 1)
+    assert "cannot be read" in caplog.text
+
+
+async def test_an_unreadable_frame_is_skipped(platform, host, channel):
+    for frame in ("{cut", "[1]", "null"):
+        await platform.send_frame(frame)
+    await host.event(id=await platform.say(platform.dm(), "next"))
+    assert platform.connections == 1
+
+
+@pytest.mark.parametrize("reason", ["refresh_requested", None])
+async def test_connections_that_end_at_once_are_tried_ever_more_slowly(platform, channel, monkeypatch, reason):
+    waits = []
+
+    async def note(backoff, error=None):
+        waits.append(backoff.delay())
+
+    monkeypatch.setattr(Backoff, "wait", note)
+    monkeypatch.setattr(connection, "STEADY_AFTER", 1000)
+    for _ in range(4):
+        await platform.disconnect(reason)
+        await platform.listening.wait()
+    assert len(waits) == 4 and waits[3] > 6 * waits[0]
+
+
+async def test_the_sdk_picks_no_proxy_of_its_own(platform, host, monkeypatch):
+    for name in ("HTTPS_PROXY", "https_proxy"):
+        monkeypatch.setenv(name, f"{platform.url}/")
+    client = api.Api(BOT_TOKEN, APP_TOKEN, f"{platform.url}/api/")
+    assert client.client.proxy is None
+    await client.close()
+
+
 async def test_what_nobody_said_is_acknowledged_and_dropped(platform, host, channel):
     chat = platform.group()
     own = await channel.send(chat, outgoing("mine"))
     await channel.edit(chat, own, outgoing("mine, edited"))
     await channel.delete(chat, own)
     await platform.write(chat, "<@U2> has joined", subtype="channel_join")
+    await platform.announce("D1", {"user": "USLACK", "text": "<@U2> archived the channel <#C1>"})
     await platform.emit({"type": "app_home_opened", "user": "U1"})
     await platform.envelope("interactive", {"type": "shortcut"})
     await platform.envelope("something_new", {})

@@ -45,7 +45,7 @@ class FakeSlack(SlackApi):
     async def say(self, chat, text, *, person=None, mention=False, reply_to=None, files=(), bot=False):
         fields = {"bot_id": "B2", "bot_profile": {"name": "Other bot"}} if bot else {}
         if files:
-            fields |= {"subtype": "file_share", "files": [self._host_file(file) for file in files]}
+            fields |= {"subtype": "file_share", "files": [self.host_file(file) for file in files]}
         markup = f"<@{BOT_USER}> " * mention + html.escape(text, quote=False)
         return await self.write(chat, markup, person=person, **fields)
 
@@ -54,9 +54,13 @@ class FakeSlack(SlackApi):
         message = self.record(chat, user=self._author(chat, person), text=markup, **fields)
         await self.announce(chat.id, message)
         if f"<@{BOT_USER}>" in markup and chat.id[0] != "D":
-            twin = {name: value for name, value in message.items() if name not in ("parent_user_id", "subtype")}
-            await self.emit({**twin, "type": "app_mention", "channel": chat.id})
+            await self.announce_mention(chat.id, message)
         return message["ts"]
+
+    async def announce_mention(self, channel, message):
+        """The message's twin, with the least that Slack is known to put in it."""
+        twin = {name: value for name, value in message.items() if name not in ("parent_user_id", "subtype", "files")}
+        await self.emit({**twin, "type": "app_mention", "channel": channel})
 
     async def edit(self, chat, message_id, text):
         edited = {"user": self.messages[chat.id][message_id]["user"], "ts": self.timestamp()[:-6] + "000000"}
@@ -127,6 +131,9 @@ class FakeSlack(SlackApi):
             with suppress(ConnectionError):
                 await self._socket.send_json({"type": kind, "envelope_id": envelope_id, "payload": payload})
 
+    async def send_frame(self, text):
+        await self._socket.send_str(text)
+
     async def _link(self, request):
         socket = web.WebSocketResponse()
         await socket.prepare(request)
@@ -149,8 +156,8 @@ class FakeSlack(SlackApi):
     def _author(self, chat, person):
         return self.user_id(person or (chat.id[1:] if chat.id[0] == "D" else 1))
 
-    def _host_file(self, file):
+    def host_file(self, file):
+        """Returns it as a message describes it."""
         file_id = f"F{len(self.files)}"
         self.files[file_id] = file
-        url = f"{self.url}/files/{file_id}"
-        return {"id": file_id, "name": file.name, "mimetype": file.mime, "size": len(file.data), "url_private": url}
+        return self._files_info({"file": file_id})["file"]

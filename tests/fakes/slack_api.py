@@ -37,6 +37,7 @@ SCOPES = {
     "users.conversations": "im:read",
     "users.info": "users:read",
     "files.getUploadURLExternal": "files:write",
+    "files.info": "files:read",
 }
 
 
@@ -50,6 +51,7 @@ class SlackApi(FakePlatform):
         self.scopes = set(BOT_SCOPES)
         self.tokens = {BOT_TOKEN, APP_TOKEN}
         self.calls = []  # (method, arguments)
+        self.json_calls = set()  # methods that were sent a JSON body
         self.overrides = {}  # method -> async function that gives a response, or None to go on
         self.statuses = {}
         self.reactions = set()
@@ -74,7 +76,7 @@ class SlackApi(FakePlatform):
             parent = require(self.messages[chat.id].get(chat.thread), "thread_not_found")
             repliers = list(dict.fromkeys([*parent.get("reply_users", ()), message.get("user")]))
             parent.update(thread_ts=chat.thread, latest_reply=message["ts"], reply_users=repliers)
-            message.update(thread_ts=chat.thread, parent_user_id=parent["user"])
+            message.update(thread_ts=chat.thread, parent_user_id=parent.get("user"))
         self.messages[chat.id][message["ts"]] = message
         return message
 
@@ -87,8 +89,9 @@ class SlackApi(FakePlatform):
     async def _call(self, request):
         method = request.match_info["method"]
         arguments = {**request.query, **await request.post()}
-        if request.content_type == "application/json" and method in WRITES | SIGNS:
-            arguments |= await request.json()
+        if request.content_type == "application/json":
+            self.json_calls.add(method)
+            arguments |= await request.json() if method in WRITES | SIGNS else {}
         self.calls.append((method, arguments))
         if method in self.overrides and (response := await self.overrides[method]()) is not None:
             return response
@@ -179,6 +182,12 @@ class SlackApi(FakePlatform):
         await self.announce(chat.id, message)
         return {"files": [file]}
 
+    def _files_info(self, arguments):
+        file_id = arguments["file"]
+        file, url = require(self.files.get(file_id), "file_not_found"), f"{self.url}/files/{file_id}"
+        details = {"name": file.name, "title": file.name, "mimetype": file.mime, "size": len(file.data)}
+        return {"file": {"id": file_id, **details, "url_private": url, "file_access": "visible"}}
+
     async def _serve_file(self, request):
         if "download" in self.overrides:
             return await self.overrides["download"]()
@@ -236,8 +245,10 @@ class SlackApi(FakePlatform):
     def _visible(self, arguments):
         """A thread's parent comes back however old it is."""
         require(arguments["channel"] not in self.strangers, "not_in_channel")
+        oldest, latest = float(arguments.get("oldest", 0)), float(arguments.get("latest", "inf"))
+        ends = (oldest, latest) if arguments.get("inclusive") in ("1", "true") else ()
         for ts, message in self.messages[arguments["channel"]].items():
-            if float(ts) > float(arguments.get("oldest", 0)) or ts == arguments.get("ts"):
+            if oldest < float(ts) < latest or float(ts) in ends or ts == arguments.get("ts"):
                 shown = json.loads(json.dumps(message))
                 if arguments.get("include_all_metadata") not in ("1", "true"):
                     shown.get("metadata", {}).pop("event_payload", None)
