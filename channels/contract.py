@@ -29,6 +29,7 @@ class Capabilities:
     drafts: bool = False  # private chats preview through `draft`; all others through a message that is edited
     typing_lasts: float | None = None
     upload_limit: int = 0  # bytes; 0 where a reply of any length is sent as text
+    covers_files: bool = False  # an upload can be a spoiler
     replies_are_threads: bool = False  # the only way to answer a message is in its thread
     single_bubble: bool = False  # the surface lays out paragraphs by itself
 

@@ -55,6 +55,10 @@ class Attachment:
     text: str = ""  # plain text; for a file, its title or description
     spoiler: bool = False  # covered until it is tapped
 
+    @property
+    def is_card(self) -> bool:
+        return self.kind in ("card", "preview")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Content:
@@ -69,6 +73,9 @@ class Content:
     markdown: str | None = None  # the text with its formatting; None if it has none
     attachments: tuple[Attachment, ...] = ()
     forwards: tuple["Quote", ...] = ()  # messages that it passes on, none of which is part of `text`
+
+    def with_forwards(self) -> list["Content"]:
+        return [self, *(part for forward in self.forwards for part in forward.with_forwards())]
 
 
 @dataclass(frozen=True, slots=True)

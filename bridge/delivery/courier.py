@@ -50,7 +50,7 @@ class Courier:
 
     def answer(self, event: Incoming, text: str) -> list[Statement]:
         """Statements that post the engine's own words in reply to an event. Wake the chat once they are written."""
-        return self.post(event.chat, text, Layout(new_id(), reply_to=None if event.private else event.id))
+        return self.post(event.chat, text, Layout(new_id()).answering(event))
 
     def post(self, chat: Chat, text: str, layout: Layout) -> list[Statement]:
         return [outbox.add(chat, parcel) for parcel in self.pack(chat, text, layout)]
@@ -150,7 +150,7 @@ class Courier:
             return await channel.send(chat, message)
         if not (file := await files.load(self._db, parcel.file)):
             raise Rejected("the file has been erased")
-        return await channel.upload(chat, file, message)
+        return await channel.upload(chat, replace(file, spoiler=parcel.spoiler), message)
 
     async def _replace(self, chat: Chat, target: str, message: Outgoing) -> bool:
         channel = self._platforms[chat.platform].channel

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bridge.storage.outbox import Kind, Parcel
 from channels.bubbles import opening, split
 from channels.contract import Channel
-from channels.messages import Bubble, Button, Outgoing, Upload
+from channels.messages import Bubble, Button, Incoming, Outgoing, Upload
 from turnreply import paragraphs
 
 LONGEST_TEXT = 30_000  # characters; a longer reply comes as its opening and a file
@@ -26,6 +26,10 @@ class Layout:
     preview: str | None = None  # the nonce of a preview message, which becomes the first bubble
     pauses: bool = False
     buttons: tuple[Button, ...] = ()
+    anchored: bool = False  # every bubble is a reply, and not just the first
+
+    def answering(self, event: Incoming) -> "Layout":
+        return self if event.private else replace(self, reply_to=event.id, anchored=event.anchored)
 
 
 def pack(channel: Channel, text: str, layout: Layout) -> list[Parcel]:
@@ -51,7 +55,8 @@ def pack_reply(channel: Channel, text: str, layout: Layout, caption: str) -> tup
 
 def spilled(channel: Channel, upload: Parcel, file: Upload) -> list[Parcel]:
     """A reply's file as bubbles, for a chat that refuses files. The first takes the place of the opening."""
-    parcels = pack(channel, file.data.decode(), Layout(f"{upload.message.nonce}t", preview=upload.target))
+    layout = Layout(f"{upload.message.nonce}t", reply_to=upload.message.reply_to, preview=upload.target, anchored=True)
+    parcels = pack(channel, file.data.decode(), layout)
     return [replace(part, message=replace(part.message, created_at=upload.message.created_at)) for part in parcels]
 
 
@@ -70,4 +75,5 @@ def _parcels(bubbles: Sequence[Bubble], layout: Layout) -> list[Parcel]:
 
 
 def _message(bubble: Bubble, layout: Layout, index: int) -> Outgoing:
-    return Outgoing(bubble, f"{layout.id}{index}", time.time(), None if index else layout.reply_to, silent=index > 0)
+    reply_to = layout.reply_to if layout.anchored or not index else None
+    return Outgoing(bubble, f"{layout.id}{index}", time.time(), reply_to, silent=index > 0)

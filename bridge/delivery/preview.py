@@ -75,6 +75,9 @@ class Preview:
             self.shown = None
             await self._remove()
 
+    def is_shown(self) -> bool:
+        return bool(self.shown or self.stored)
+
     def changed(self) -> None:
         if self._enabled and not self._changed:
             self._changed = True

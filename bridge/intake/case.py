@@ -31,6 +31,7 @@ class Case:
     over_budget: Overrun | None
     target_is_open: bool  # the message that an edit or a deletion is about has not been taken by a turn
     earlier_parts: list[Request]  # of the same album or paste, in a group, where only one part mentions the bot
+    is_commented: bool  # it is a forward, and its sender has only just addressed the bot
     room: str | None = None
     copies: list[Statement] = field(default_factory=list)  # for the room's other sides; written whatever is decided
 
@@ -68,6 +69,8 @@ async def read_case(db: Database, config: Config, arrival: Arrival) -> Case | No
         room = config.room_names.get(event.chat.key) or config.room_names.get(event.chat.parent.key)
         since = time.time() - PARTS_ARRIVE_WITHIN
         questions["untaken"] = overheard.untaken_from(sender, event.chat, room, since, MOST_PARTS)
+        if event.forwards:
+            questions["comment"] = overheard.just_addressed(sender, event.chat, room, time.time() - PART_GAP)
     answers = await db.read_all(*questions.values(), *budgets.questions(config, sender))
     found = dict(zip(questions, answers, strict=False))
     if found["seen"]:
@@ -87,6 +90,7 @@ async def read_case(db: Database, config: Config, arrival: Arrival) -> Case | No
         over_budget=budgets.overrun(config, answers[len(questions) :]),
         target_is_open=any(row["state"] in (State.WAITING, State.OVERHEARD) for row in found.get("target", ())),
         earlier_parts=_earlier_parts(event, found.get("untaken", [])),
+        is_commented=bool(found.get("comment")),
     )
 
 

@@ -36,7 +36,7 @@ class Judge:
             return State.CONTROL, Lane.GUESS
         if (parsed := self._commands.parse(event.text)) or event.kind == "button":
             return State.CONTROL, COMMAND_LANES.get(parsed[0].name if parsed else "", Lane.COMMAND)
-        continues = any(part.state == State.WAITING for part in case.earlier_parts)
+        continues = case.is_commented or any(part.state == State.WAITING for part in case.earlier_parts)
         addressed = event.private or event.mentioned or (event.quote and event.quote.from_me) or continues
         if addressed or self._settings.respond(case.record) == "always" or await self._is_in_thread(case):
             return State.WAITING, Lane.MESSAGE

@@ -93,8 +93,8 @@ class Reception:
         config, event, record, arrival = self._settings.config, case.event, case.record, case.arrival
         if state is State.WAITING:
             record.joined, record.told_of_missed = True, False
-        elif state is State.OVERHEARD and event.quote:  # what it quotes may be a stranger's
-            arrival = replace(arrival, event=replace(event, quote=None))
+        elif state is State.OVERHEARD and (event.quote or event.root):  # those may be a stranger's
+            arrival = replace(arrival, event=replace(event, quote=None, root=None))
         admin = access.is_admin(config, event.chat.platform, event.sender, case.role)
         changes = [inbox.add(arrival, state, case.conversation, case.person, admin=admin), chats.touch(record)]
         if lane:

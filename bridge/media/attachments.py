@@ -1,7 +1,8 @@
 """Reads a turn's attachments into what the model can take, and says plainly what could not be read."""
 
 import logging
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from bridge.agent.messages import BYTES_PER_TOKEN, FileRef
 from bridge.agent.request import MOST_IMAGES
@@ -14,9 +15,10 @@ from bridge.platforms import Platform
 from bridge.secrets import storable
 from bridge.storage import files
 from bridge.storage.database import Database
+from bridge.turns.prompt import spoken
 from bridge.turns.turn import Turn
 from channels.bubbles import escape
-from channels.messages import Attachment, Upload
+from channels.messages import Attachment, Content, Quote, Upload
 
 log = logging.getLogger(__name__)
 
@@ -45,25 +47,31 @@ class AttachmentReader:
     def __init__(self, db: Database, settings: Settings, transcriber: Transcriber | None) -> None:
         self._db, self._settings, self.transcriber = db, settings, transcriber
 
-    async def read(self, platform: Platform, turn: Turn, *, vision: bool, context_tokens: int) -> Media:
-        media = Media()
-        attachments = [file for request in turn.requests if not request.overheard for file in request.event.attachments]
-        documents = sum(file.kind == "file" for file in attachments[:MOST_FILES]) or 1
+    async def read(
+        self, platform: Platform, turn: Turn, shown: Sequence[Content], *, vision: bool, context_tokens: int
+    ) -> Media:
+        media, say, locale = Media(), self._settings.wording.say, turn.asked.sender.locale
+        if any(isinstance(content, Quote) and content.missing for content in shown):
+            media.remarks.append(say("quote_missing", locale))
+        attachments = [(content, file) for content in shown for file in content.attachments if not file.is_card]
+        documents = sum(file.kind == "file" for _, file in attachments[:MOST_FILES]) or 1
         room = min(MOST_TEXT_BYTES, context_tokens * BYTES_PER_TOKEN // 2) // documents
-        for index, attachment in enumerate(attachments):
+        for index, (content, attachment) in enumerate(attachments):
             try:
                 if index >= MOST_FILES:
                     raise _Skipped("file_too_many", files=MOST_FILES)
                 if attachment.kind == "audio":
-                    media.speech.append(await self._transcribe(platform, attachment))
+                    media.speech.append(spoken(content, await self._transcribe(platform, attachment)))
                     continue
+                if attachment.kind == "sticker" and attachment.ref and vision:
+                    attachment = replace(attachment, kind="image")
                 file, cut_at = await self._file(platform, attachment, vision, room)
-                media.files.append(await self._keep(f"{turn.id}f{index}", turn.person, file))
+                file_id = f"{turn.id}f{len(turn.requests)}-{index}"  # a turn that takes more messages numbers anew
+                media.files.append(await self._keep(file_id, turn.person, file))
                 if cut_at is not None:
                     raise _Skipped("file_cut", characters=cut_at)
             except _Skipped as skipped:
-                say, name = self._settings.wording.say, escape(_name(attachment))
-                remark = say(skipped.phrase, turn.asked.sender.locale, name=name, **skipped.fields)
+                remark = say(skipped.phrase, locale, name=escape(_name(attachment)), **skipped.fields)
                 if remark not in media.remarks:
                     media.remarks.append(remark)
         return media

@@ -3,14 +3,14 @@
 Its text is always inside a quote under a heading, so nothing in it can pass for a heading or for the assistant.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bridge.intake.access import plain_name
 from bridge.secrets import storable
 from bridge.storage.relayed import Copy
 from channels.bubbles import escape
 from channels.markdown.compose import quoted, styled
-from channels.messages import Incoming, Quote
+from channels.messages import Attachment, Content, Incoming
 
 GIST_CHARACTERS = 60
 
@@ -23,13 +23,32 @@ def signature(event: Incoming) -> str:
     return f"{author(event)} · {event.chat.platform.title()}"
 
 
-def heading(event: Incoming) -> str:
+def heading(event: Incoming, answered: Sequence[Copy]) -> str:
+    """`answered` are the copies of the message that it replies to, if there are any."""
     line = f"{styled('**', escape(author(event)))} · {event.chat.platform.title()}"
-    return f"{line} ↩ {escape(_answering(event.quote))}" if event.quote else line
+    if not event.quote:
+        return line
+    opening = answered[0].gist if answered else gist(event.quote.text)
+    return f"{line} ↩ {escape(f'“{opening}”' if opening else gist(event.quote.author))}"
 
 
-def body(event: Incoming) -> str:
-    return storable(escape(event.text) if event.markdown is None else event.markdown).strip()
+def body(content: Content) -> str:
+    parts = [escape(content.text) if content.markdown is None else content.markdown]
+    parts += [escape(file.text or file.name) for file in content.attachments if _is_text(file)]
+    parts += [f"↪ {styled('**', escape(gist(each.author)))}\n{body(each)}" for each in content.forwards]
+    return storable("\n\n".join(filter(str.strip, parts))).strip()
+
+
+def files(content: Content) -> list[Attachment]:
+    """What is copied as an upload. The other side's app shows no previews of the bot's links, so none is copied."""
+    attachments = (file for part in content.with_forwards() for file in part.attachments)
+    return [file for file in attachments if not (_is_text(file) or file.is_card)]
+
+
+def opening(content: Content) -> str:
+    parts = content.with_forwards()
+    names = (file.text or file.name for part in parts for file in part.attachments)
+    return gist(" ".join(part.text for part in parts).strip() or " ".join(names))
 
 
 def gist(text: str) -> str:
@@ -49,5 +68,5 @@ def source(copies: Iterable[Copy]) -> str:
     return "\n\n".join(parts)
 
 
-def _answering(quote: Quote) -> str:
-    return f"“{gist(quote.text)}”" if quote.text else gist(quote.author)
+def _is_text(file: Attachment) -> bool:
+    return file.kind == "card" or (file.kind == "sticker" and not file.ref)

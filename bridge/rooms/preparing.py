@@ -22,7 +22,7 @@ from bridge.storage.outbox import Kind, Parcel
 from bridge.storage.relayed import ID_LENGTH, Copy
 from channels.bubbles import escape
 from channels.markdown.compose import quoted
-from channels.messages import Bubble, Chat, Outgoing, Upload
+from channels.messages import Attachment, Bubble, Chat, Outgoing, Upload
 
 BACKLOG = 4  # this many waiting messages are merged
 MOST_MERGED = 100
@@ -74,9 +74,11 @@ class Preparer:
     async def _fetch(self, chat: Chat, parcel: Parcel) -> list[Statement]:
         fetch, file_id = parcel.fetch, parcel.file
         assert fetch and file_id
-        upload = outbox.rewrite(replace(parcel, kind=Kind.UPLOAD, fetch=None))
-        room = self._platforms[chat.platform].channel.capabilities.upload_limit
-        limit, file = min(room, self._settings.config.limits.file_mb * 1_000_000), fetch.attachment
+        channel, file = self._platforms[chat.platform].channel, fetch.attachment
+        if file.spoiler and not channel.capabilities.covers_files:
+            return self._name_instead(chat, parcel, file, "relay_spoiler")
+        upload = outbox.rewrite(replace(parcel, kind=Kind.UPLOAD, fetch=None, spoiler=file.spoiler))
+        limit = min(channel.capabilities.upload_limit, self._settings.config.limits.file_mb * 1_000_000)
         if (stored := await files.load(self._db, file_id)) and len(stored.data) <= limit:
             return [upload]
         data = None
@@ -86,7 +88,10 @@ class Preparer:
         if data is not None and len(data) <= limit:
             fetched = Upload(storable(file.name), file.mime or "application/octet-stream", data)
             return [files.add(file_id, fetch.person, fetched), upload]
-        note = quoted(f"📎 {escape(lines.gist(file.name))}\n{self._settings.wording.say('relay_no_file', None)}")
+        return self._name_instead(chat, parcel, file, "relay_no_file")
+
+    def _name_instead(self, chat: Chat, parcel: Parcel, file: Attachment, why: str) -> list[Statement]:
+        note = quoted(f"📎 {escape(lines.gist(file.name))}\n{self._settings.wording.say(why, None)}")
         (named, *_) = self._courier.pack(chat, f"{escape(parcel.message.bubble.text)}\n{note}", Layout(""))
         return [outbox.rewrite(Parcel(Kind.SEND, replace(parcel.message, bubble=named.message.bubble)))]
 

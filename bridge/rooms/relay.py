@@ -55,17 +55,16 @@ class Relay:
         if not (shown := await relayed.shown_by(self._db, chat, quote.id)):
             return event, await relayed.of_original(self._db, chat.key, quote.id)
         if len(shown) > 1:
-            return replace(event, quote=Quote(quote.id, text=quote.text)), []
+            return replace(event, quote=replace(quote, author="", from_me=False)), []
         copies = await relayed.of_original(self._db, shown[0].origin, shown[0].origin_id)
-        return replace(event, quote=Quote(quote.id, shown[0].author, shown[0].gist)), copies
+        original = Quote(quote.id, shown[0].author, shown[0].body or "", attachments=quote.attachments)
+        return replace(event, quote=original), copies
 
     async def copy(self, event: Incoming, person: str, sides: list[Chat], answered: list[Copy]) -> list[Statement]:
         if event.kind != "message":
             return await self._amend(event, sides)
-        if event.quote and not (event.text or event.attachments):  # a forward
-            event = replace(event, text=event.quote.text, markdown=None, quote=None)
-        heading, body, files_id, statements = lines.heading(event), lines.body(event), new_id(), []
-        gist = lines.gist(event.text or " ".join(file.name for file in event.attachments))
+        heading, body, gist = lines.heading(event, answered), lines.body(event), lines.opening(event)
+        files, files_id, statements = lines.files(event), new_id(), []
         for side in sides:
             copy_id = new_id()
             copy = Copy(
@@ -73,10 +72,10 @@ class Relay:
             )
             reply_to = await self._counterpart(side, answered)
             parcels = await pack([copy], self._platforms[side.platform].channel.renderer, copy_id, reply_to)
-            copy.bubbles, copy.files = " ".join(parcel.message.nonce for parcel in parcels), len(event.attachments)
+            copy.bubbles, copy.files = " ".join(parcel.message.nonce for parcel in parcels), len(files)
             if len(parcels) == 1:
                 parcels = [replace(parcels[0], kind=Kind.RELAY)]
-            for index, file in enumerate(event.attachments):
+            for index, file in enumerate(files):
                 message = Outgoing(Bubble(lines.signature(event)), f"{copy_id}f{index}", time.time(), reply_to)
                 fetch = Fetch(event.chat.platform, file, person)
                 parcels.append(Parcel(Kind.FETCH, message, file=f"relay-{files_id}{index}", fetch=fetch))
@@ -90,7 +89,7 @@ class Relay:
             if copy.body not in (None, body) and Chat.from_key(copy.chat) in sides:
                 amend = Parcel(Kind.AMEND, Outgoing(Bubble(""), new_id(), time.time()), target=copy.id)
                 statements += [
-                    relayed.change(copy, body=body, gist=lines.gist(event.text)),
+                    relayed.change(copy, body=body, gist=lines.opening(event)),
                     outbox.add(Chat.from_key(copy.chat), amend),
                 ]
         return statements

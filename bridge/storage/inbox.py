@@ -55,7 +55,7 @@ def _encode(event: Incoming) -> str:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    return {name: field for name in value.__slots__ if (field := getattr(value, name)) is not None}
+    return {name: field for name in value.__dataclass_fields__ if (field := getattr(value, name)) is not None}
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,6 +39,7 @@ class Parcel:
     or_as_text: bool = False  # the file is a reply, which goes as bubbles if the upload is refused
     pause: float = 0
     fetch: Fetch | None = None
+    spoiler: bool = False  # the file is to be covered
 
 
 _PARCEL = TypeAdapter(Parcel)

@@ -6,6 +6,7 @@ from bridge.storage.inbox import OPEN
 from channels.messages import Chat
 
 _OVERHEARD = "conversation = ? AND state = 'overheard'"
+_THEIRS = f"conversation IN (?, (SELECT conversation FROM chats WHERE chat = ?)) AND chat = ? AND person = {PERSON}"
 
 
 def trim(conversation: str, kept: int) -> Statement:
@@ -19,14 +20,24 @@ def trim(conversation: str, kept: int) -> Statement:
 
 def untaken_from(account: str, chat: Chat, room: str | None, received_after: float, most: int) -> Statement:
     """The sender's latest messages that are overheard or still waiting, newest first."""
-    theirs = (
-        "SELECT * FROM inbox WHERE conversation IN (?, (SELECT conversation FROM chats WHERE chat = ?))"
-        f" AND chat = ? AND kind = 'message' AND person = {PERSON} AND received_at > ?"
-    )
+    theirs = f"SELECT * FROM inbox WHERE {_THEIRS} AND kind = 'message' AND received_at > ?"
     return Statement(
         f"{theirs} AND state = 'overheard' UNION ALL {theirs} AND {OPEN} ORDER BY id DESC LIMIT ?",
-        (*(room and f"room:{room}", chat.key, chat.key, account, account, received_after) * 2, most),
+        (*(*_theirs(account, chat, room), received_after) * 2, most),
     )
+
+
+def just_addressed(account: str, chat: Chat, room: str | None, after: float) -> Statement:
+    """A row if the sender has since asked something that is not yet answered."""
+    return Statement(
+        f"SELECT 1 FROM inbox WHERE {_THEIRS} AND {OPEN} AND state = 'waiting' AND received_at > ?"
+        f" UNION ALL SELECT 1 FROM turns WHERE {_THEIRS} AND state <> 'finished' AND started_at > ?",
+        (*_theirs(account, chat, room), after) * 2,
+    )
+
+
+def _theirs(account: str, chat: Chat, room: str | None) -> tuple[str | None, ...]:
+    return room and f"room:{room}", chat.key, chat.key, account, account
 
 
 def address(request_id: int) -> Statement:

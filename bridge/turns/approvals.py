@@ -56,7 +56,7 @@ class Approvals:
         ):
             approval.explained = True
             text = self._settings.wording.say("approval_first", queued.sender.locale, code=approval.code)
-            layout = Layout(f"{turn.id}w{approval.code}", reply_to=None if queued.private else queued.id)
+            layout = Layout(f"{turn.id}w{approval.code}").answering(queued)
             await self._db.write(*self._courier.post(queued.chat, text, layout))
             self._courier.wake(queued.chat)
 
@@ -68,7 +68,7 @@ class Approvals:
             Button(say("button_allow", locale), f"/allow {code}"),
             Button(say("button_deny", locale), f"/deny {code}"),
         )
-        layout = Layout(f"{turn.id}a{code}", reply_to=None if asked.private else asked.id, buttons=buttons)
+        layout = Layout(f"{turn.id}a{code}", buttons=buttons).answering(asked)
         parcels = self._courier.pack(asked.chat, text, layout)
         last = parcels[-1].message
         turn.progress.approvals[call["id"]] = Approval(code, time.time(), last.nonce, last.bubble)

@@ -14,19 +14,17 @@ from bridge.storage import chats, inbox, snapshots, transcript, turns
 from bridge.storage.chats import ChatRecord
 from bridge.storage.database import Row, Statement
 from bridge.storage.inbox import Request, State
-from bridge.turns.prompt import with_file_names
+from bridge.turns.prompt import as_text
 from bridge.turns.quarantine import GUILTY_AT
 from bridge.turns.recall import opening_exchange, recall
 from bridge.turns.runner import Runner
 from bridge.turns.services import Services
 from bridge.turns.turn import CHECKPOINT, Memory, Turn
-from bridge.turns.waiting import Waiting, same_kind
+from bridge.turns.waiting import GATHER_SECONDS, Waiting, belongs_to, same_kind
 from bridge.workers import Bell
 from channels.messages import Chat, Incoming
 
 log = logging.getLogger(__name__)
-
-GATHER_SECONDS = 1.2  # for the rest of an album, or of a paste that the client split
 
 
 @dataclass(frozen=True)
@@ -130,6 +128,9 @@ class Conversation:
                 running = self._live.get(person, [])
                 if self._staff.draining.is_set():
                     break
+                if running and belongs_to(running[-1].requests[-1], batch[0]) and running[-1].can_begin_again:
+                    await self._extend(running[-1], batch)
+                    continue
                 if running and busy == "queue":
                     await self._services.approvals.explain_wait(running[0], batch[-1])
                     break
@@ -153,19 +154,27 @@ class Conversation:
         if first.event.thread_root and not (self.memory.messages or self.memory.snapshot.turn_index or self._live):
             statements.append(self.memory.rewrite(await opening_exchange(self._db, first.event)))
         turn = self._turn(new_id(), record, [*overheard, *batch])
-        facts = {"mode": turn.profile.mode, "persona": turn.profile.persona}
-        statements.append(turns.begin(turn.id, self.id, record.chat, turn.person, **facts))
-        statements += [inbox.take(request, turn.id) for request in turn.requests]
-        for event in (request.event for request in batch):
-            author, text = None if event.private else event.sender.name, with_file_names(event)
-            statements.append(
-                transcript.append(
-                    self.id, event.chat, turn.person, "user", text, turn_id=turn.id, author=author, **facts
-                )
-            )
+        statements.append(
+            turns.begin(turn.id, self.id, record.chat, turn.person, turn.profile.mode, turn.profile.persona)
+        )
         self._live.setdefault(turn.person, []).append(turn)
-        await self._db.write(*statements)
+        await self._db.write(*statements, *self._taking(turn, turn.requests))
         self._tasks.create_task(self._staff.runner.run(turn, self._finished))
+
+    async def _extend(self, turn: Turn, batch: list[Request]) -> None:
+        self._waiting.take(batch)
+        turn.extend(batch)
+        await self._db.write(turn.checkpoint(), *self._taking(turn, batch))
+
+    def _taking(self, turn: Turn, requests: list[Request]) -> list[Statement]:
+        statements = [inbox.take(request, turn.id) for request in requests]
+        facts = {"turn_id": turn.id, "mode": turn.profile.mode, "persona": turn.profile.persona}
+        for event in (request.event for request in requests if not request.overheard):
+            author = None if event.private else event.sender.name
+            statements.append(
+                transcript.append(self.id, event.chat, turn.person, "user", as_text(event), author=author, **facts)
+            )
+        return statements
 
     async def _resume(self, row: Row) -> None:
         record = await chats.load(self._db, Chat.from_key(row["chat"]))

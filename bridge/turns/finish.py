@@ -77,8 +77,9 @@ class Finisher:
         text = visible_reply(
             outcome, turn_id=turn.id, mode=profile.mode, live=turn.live, wording=wording, locale=locale
         )
-        reply_to = None if asked.private else asked.id
-        layout = Layout(turn.id, profile.mode != "chat", assistant.bubbles, reply_to, preview.stored, assistant.pauses)
+        layout = Layout(
+            turn.id, profile.mode != "chat", assistant.bubbles, preview=preview.stored, pauses=assistant.pauses
+        ).answering(asked)
         if text and not turn.stopped:
             statements = self._send(turn, chat, text, layout)
             for number, side in enumerate(sides):
@@ -104,9 +105,7 @@ class Finisher:
 
 def _exchange(turn: Turn, outcome: Outcome, text: str | None) -> list[Message]:
     """What the model will remember. Text beside tool calls is in the one stored text, so it is not kept twice."""
-    messages = turn.progress.messages or [
-        {"role": "user", "content": opening_text(turn.requests, has_history=True), "turn": turn.id}
-    ]
+    messages = turn.progress.messages or [{"role": "user", "content": opening_text(turn), "turn": turn.id}]
     exchange: list[Message] = []
     for message in messages:
         if "tool_calls" in message:

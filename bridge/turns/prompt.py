@@ -1,17 +1,16 @@
 """What the model is told: the system prompt, and the user message that opens a turn."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from bridge.agent.messages import clip
-from bridge.storage.inbox import Request
 from bridge.turns.turn import Turn
-from channels.messages import Incoming
+from channels.messages import Attachment, Content, Incoming, Quote
 
 DEFAULT_INSTRUCTIONS = "You are a helpful assistant. Answer in the language that you are addressed in."
 CHAT_STYLE = "This is a chat app, so be brief and natural. You may use Markdown."
 GROUP = "This is a group chat. Each message starts with its author's name. Do not start yours with a name."
-QUOTE_CHARACTERS = 1500
 LINE_CHARACTERS = 500
+TITLE_CHARACTERS = 300
 
 
 def system_prompt(turn: Turn, briefings: Sequence[str]) -> str:
@@ -23,36 +22,71 @@ def system_prompt(turn: Turn, briefings: Sequence[str]) -> str:
     return "\n".join([*lines, *filter(None, briefings)])
 
 
-def opening_text(requests: Sequence[Request], *, has_history: bool) -> str:
+def opening_text(turn: Turn) -> str:
     parts = []
-    if overheard := [clip(described(request.event), LINE_CHARACTERS) for request in requests if request.overheard]:
+    if overheard := [clip(described(request.event), LINE_CHARACTERS) for request in turn.requests if request.overheard]:
         parts.append("\n".join(["[Said in the chat just before, not to you]", *overheard, "[End]"]))
-    for event in (request.event for request in requests if not request.overheard):
-        quote = event.quote
-        # Slack gives a thread's first message as the quote of every reply in it.
-        if quote and quote.text and not (has_history and quote.id == event.thread_root):
-            author = "you" if quote.from_me else _name(quote.author)
-            parts.append(f"[In reply to {author}: {_indented(clip(quote.text, QUOTE_CHARACTERS))}]")
-        parts.append(described(event))
+    for label, content in _in_view(turn):
+        parts.append(_set_off(label, content) if isinstance(content, Quote) else described(content))
     return "\n\n".join(parts)
 
 
+def contents(turn: Turn) -> list[Content]:
+    """All that the turn is asked about: its messages and their forwards, then what those refer to."""
+    in_view = sorted((content for _, content in _in_view(turn)), key=lambda content: isinstance(content, Quote))
+    return [part for content in in_view for part in content.with_forwards()]
+
+
+def _in_view(turn: Turn) -> Iterator[tuple[str, Incoming | Quote]]:
+    """Each message after those that it refers to. Every part of an album has the same ones, which are given once."""
+    history = turn.memory.snapshot
+    knows_root = history.conversation_id == turn.record.chat.key and history.turn_index and history.messages
+    given = set[Quote]()
+    for event in (request.event for request in turn.requests if not request.overheard):
+        for label, quote in (("This thread opens with", event.root), ("In reply to", event.quote)):
+            # Slack gives a thread's first message as the quote of every reply in it.
+            is_known = quote and knows_root and (quote is event.root or quote.id == event.thread_root)
+            if quote and not is_known and quote not in given and (quote.missing or quote.title or as_text(quote)):
+                given.add(quote)
+                yield label, quote
+        yield "", event
+
+
 def described(event: Incoming) -> str:
-    return attributed(None if event.private else event.sender.name, with_file_names(event))
+    return attributed(None if event.private else event.sender.name, as_text(event))
 
 
 def attributed(author: str | None, text: str) -> str:
     return text if author is None else f"{_name(author)}: {_indented(text)}"
 
 
-def with_file_names(event: Incoming) -> str:
-    return "\n".join([event.text, *(f"[{file.kind}: {_name(file.name)}]" for file in event.attachments)]).strip()
+def as_text(content: Content) -> str:
+    """Only what stands outside brackets is the author's own words."""
+    forwards = (_set_off("Forwarded from", forward) for forward in content.forwards)
+    return "\n".join([content.text, *map(_attachment, content.attachments), *forwards]).strip()
 
 
-def _name(name: str) -> str:
-    return " ".join(name.split())[:80] or "someone"
+def spoken(content: Content, words: str) -> str:
+    whose = f" of {_name(content.author)}, which is quoted or forwarded above" if isinstance(content, Quote) else ""
+    return f"[Said in the voice note{whose}: {_indented(words)}]"
+
+
+def _set_off(label: str, quote: Quote) -> str:
+    title = f', under the title "{_name(quote.title, TITLE_CHARACTERS)}"' if quote.title else ""
+    text = as_text(quote) or ("(it could not be fetched)" if quote.missing else "")
+    return f"[{label} {'you' if quote.from_me else _name(quote.author)}{title}: {_indented(text)}]"
+
+
+def _attachment(file: Attachment) -> str:
+    if (file.is_card or file.kind == "sticker") and file.text:
+        return f"[{_name(file.name) if file.kind == 'card' else file.kind}: {_indented(file.text)}]"
+    return f"[{file.kind}: {_name(file.name)}{f' ({_indented(file.text)})' if file.text else ''}]"
+
+
+def _name(name: str, most: int = 80) -> str:
+    return " ".join(name.split())[:most] or "someone"
 
 
 def _indented(text: str) -> str:
     """Later lines are indented, so that none can pass for another person's message."""
-    return text.replace("\n", "\n  ")
+    return "\n  ".join(text.splitlines())

@@ -6,15 +6,18 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from bridge.agent.messages import Message
+from bridge.agent.progress import Progress
 from bridge.delivery.preview import Preview
 from bridge.logs import current_turn
 from bridge.storage import turns
 from bridge.turns.chat_run import ChatRun
 from bridge.turns.finish import Finisher
-from bridge.turns.prompt import opening_text, system_prompt
+from bridge.turns.prompt import contents, opening_text, system_prompt
 from bridge.turns.quarantine import GUILTY_AT, Quarantine
 from bridge.turns.services import Services
 from bridge.turns.turn import Turn
+from bridge.turns.waiting import GATHER_SECONDS
+from channels.messages import Content, Quote
 from turnreply import Ending, Failure, Outcome
 
 log = logging.getLogger(__name__)
@@ -37,14 +40,19 @@ class Runner:
         try:
             if turn.resumed:
                 await preview.adopt_earlier()
-            run = ChatRun(self._services, turn, preview)
-            await self._finisher.finish(turn, await self._outcome(turn, run, preview), preview)
+            turn.is_shown = preview.is_shown
+            outcome = await self._outcome(turn, preview)
+            while turn.extended and not turn.stopped:
+                turn.progress = Progress()
+                outcome = await self._outcome(turn, preview)
+            await self._finisher.finish(turn, outcome, preview)
         finally:
             preview.abandon()
         on_finished(turn)
         preview.clear_typing()
 
-    async def _outcome(self, turn: Turn, run: ChatRun, preview: Preview) -> Outcome:
+    async def _outcome(self, turn: Turn, preview: Preview) -> Outcome:
+        run, gathers, turn.extended = ChatRun(self._services, turn, preview), turn.extended, False
         if turn.stopped:
             return run.outcome(Ending.STOPPED)
         if turn.crashes >= GUILTY_AT:
@@ -56,6 +64,8 @@ class Runner:
             # Stopping a turn moves this deadline to now, which cancels whatever it is waiting for.
             async with asyncio.timeout(None) as turn.deadline:
                 preview.start()
+                if gathers:
+                    await asyncio.sleep(GATHER_SECONDS)
                 if waits := self._quarantine.must_wait(turn.crashes):
                     self._db.write(turn.checkpoint(state=turns.State.PAUSED))
                 async with self._quarantine.admit(turn.crashes):
@@ -79,21 +89,26 @@ class Runner:
         for object_to in self._services.objections:
             if objection := await object_to(turn):
                 return Outcome(Ending.ANSWERED, answer=objection, remarks=tuple(turn.progress.remarks))
-        asked = [request.event for request in turn.requests if not request.overheard]
-        text = opening_text(turn.requests, has_history=bool(turn.memory.messages))
+        text, shown = opening_text(turn), contents(turn)
         message: Message = {"role": "user", "content": text, "turn": turn.id}
-        if not any(event.attachments for event in asked):
+        if not any(content.attachments or (isinstance(content, Quote) and content.missing) for content in shown):
             turn.progress.messages.append(message)
             return await run.execute()
+
         endpoint, platform = run.models.first(turn.caller.model), self._services.platforms[turn.record.chat.platform]
         media = await self._services.attachments.read(
-            platform, turn, vision=endpoint.model.vision, context_tokens=endpoint.context_tokens
+            platform, turn, shown, vision=endpoint.model.vision, context_tokens=endpoint.context_tokens
         )
-        if not (media.speech or media.files or any(event.text.strip() for event in asked)):
+        if media.remarks and not (media.speech or media.files or any(map(_has_words, shown))):
             return Outcome(Ending.ANSWERED, answer="\n\n".join(media.remarks))
-        spoken = [f"[Said in the voice note: {speech}]" for speech in media.speech]
         told = [f"[The person has been told: {remark}]" for remark in media.remarks]
-        turn.progress.messages.append(message | {"content": "\n\n".join([text, *spoken, *told]), "files": media.files})
+        turn.progress.messages.append(
+            message | {"content": "\n\n".join([text, *media.speech, *told]), "files": media.files}
+        )
         turn.progress.remarks += media.remarks
         await run.checkpoint(advanced=True)
         return await run.execute()
+
+
+def _has_words(content: Content) -> bool:
+    return bool(content.text.strip()) or any(file.is_card for file in content.attachments)

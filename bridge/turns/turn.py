@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
@@ -66,6 +66,8 @@ class Turn:
     stopped: bool = False
     live: bool = True
     closing: bool = False  # its ending is decided
+    extended: bool = False  # it has taken more messages, and its work is to begin again
+    is_shown: Callable[[], bool] = lambda: False  # whether the chat has seen any of its text
     done: asyncio.Event = field(default_factory=asyncio.Event)
     answered: asyncio.Event = field(default_factory=asyncio.Event)  # an approval has its verdict
     deadline: asyncio.Timeout | None = None
@@ -94,13 +96,23 @@ class Turn:
         self.limit_time(0)
         return True
 
+    @property
+    def can_begin_again(self) -> bool:
+        """Nothing has been shown or done."""
+        return not (self.stopped or self.closing or self.resumed or self.progress.rounds or self.is_shown())
+
+    def extend(self, requests: Sequence[Request]) -> None:
+        self.requests += requests
+        self.extended = True
+        self.limit_time(0)
+
     def limit_time(self, seconds: float | None) -> None:
         if self.deadline and not self.deadline.expired():
-            seconds = 0 if self.stopped else seconds
+            seconds = 0 if self.stopped or self.extended else seconds
             self.deadline.reschedule(None if seconds is None else asyncio.get_running_loop().time() + seconds)
 
     def checkpoint(self, **more: str) -> Statement:
-        saved = CHECKPOINT.dump_json(self.progress).decode() if self.progress.messages else None
+        saved = CHECKPOINT.dump_json(self.progress).decode() if self.progress.messages and not self.extended else None
         return turns.change(self.id, checkpoint=saved, steps=self.steps, crashes=self.crashes, **more)
 
     @property

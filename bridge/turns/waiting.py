@@ -7,6 +7,7 @@ from bridge.storage.inbox import Request
 from channels.messages import Incoming
 
 MOST_PER_TURN = 50
+GATHER_SECONDS = 1.2  # for the rest of an album, of some forwards, or of a paste that the client split
 
 
 class Waiting:
@@ -38,7 +39,9 @@ class Waiting:
     def next_batch(self, person: str, *, one_by_one: bool) -> list[Request]:
         batch: list[Request] = []
         for request in self._queues.get(person, [])[:MOST_PER_TURN]:
-            if batch and (not same_kind(batch[0], request) or (one_by_one and not batch[-1].event.may_continue)):
+            if batch and not same_kind(batch[0], request):
+                break
+            if batch and one_by_one and not (batch[-1].event.may_continue or belongs_to(batch[-1], request)):
                 break
             batch.append(request)
         return batch
@@ -55,3 +58,9 @@ class Waiting:
 def same_kind(first: Request, second: Request) -> bool:
     """Whether one turn can answer both."""
     return (first.event.chat, first.kind) == (second.event.chat, second.kind)
+
+
+def belongs_to(comment: Request, request: Request) -> bool:
+    """Telegram sends a comment ahead of the forward that it is about, with no sign that more will come."""
+    is_soon = request.received_at - comment.received_at <= GATHER_SECONDS
+    return bool(request.event.forwards) and is_soon and same_kind(comment, request)
