@@ -1,7 +1,9 @@
 """A child process that turns a document into text. Each format imports only its own library."""
 
 import io
+from typing import Any
 
+from bridge.media.decoding import decoded
 from bridge.media.parsing import Unreadable, serve
 
 
@@ -11,9 +13,9 @@ def extract(data: bytes, kind: str, most_chars: str) -> bytes:
     if kind == "pdf":
         text = _pdf(data, chars + 1)
     elif kind == "html":
-        text = _html(_decoded(data))
+        text = _html(decoded(data))
     elif kind == "text":
-        text = _decoded(data)
+        text = decoded(data)
     else:
         shortened = _shortened(data)
         text = _office(shortened or data, kind)
@@ -21,19 +23,15 @@ def extract(data: bytes, kind: str, most_chars: str) -> bytes:
     return bytes([bool(shortened) or len(text) > chars]) + text[:chars].encode(errors="replace")
 
 
-def _decoded(data: bytes) -> str:
-    try:
-        if b"\0" not in data:
-            return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    import chardet
+class _Fields:
+    """Writes out what a form's fields show, which the converter would drop."""
 
-    era = chardet.EncodingEra.MODERN_WEB
-    encoding = chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=len(data))["encoding"]
-    if not encoding:
-        raise Unreadable("unsupported")
-    return data.decode(encoding, errors="replace").replace("\0", "")
+    def visit_input(self, node: Any, kind: str, _name: str | None, value: str | None) -> dict[str, str]:
+        attributes = node.attributes()
+        if kind.lower() in ("checkbox", "radio"):
+            return {"custom": "[x] " if "checked" in attributes else "[ ] "}
+        shown = "" if kind.lower() in ("hidden", "password") else value or attributes.get("placeholder")
+        return {"custom": f" [{shown}] " if shown else ""}
 
 
 def _html(source: str) -> str:
@@ -43,13 +41,13 @@ def _html(source: str) -> str:
         preprocessing=PreprocessingOptions(enabled=False),  # it would drop headers, menus and forms
         hidden_content="reachable",
         inline_data_media="alt_text_only",
-        extract_metadata=False,
         compact_tables=True,
         br_in_tables=True,
         sup_symbol="^",  # or 2³ would read 23
         sub_symbol="~",
     )
-    return convert(source, options).content or ""
+    fields: Any = _Fields() if "<input" in source.lower() else None  # a visitor needs only the methods that it uses
+    return convert(source, options, fields).content or ""
 
 
 def _shortened(data: bytes) -> bytes | None:

@@ -11,7 +11,7 @@ from bridge.media.picture_limits import MOST_BYTES, fitted
 SIGNATURES = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
     "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
+    "image/gif": rb"GIF8[79]a(?![ -~]{7})",
     "image/webp": rb"RIFF....WEBP",
     "image/heic": rb"....ftyp(hei[cxms]|hev[cx]|mif1|msf1)",
     "image/avif": rb"....ftypavi[fs]",

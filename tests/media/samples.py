@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import subprocess
+from pathlib import Path
 
 import av
 import pytest
@@ -29,6 +30,10 @@ def pdf(*pages, password=None):
     file = io.BytesIO()
     writer.write(file)
     return file.getvalue()
+
+
+HEIC = (Path(__file__).parent / "sideways.heic").read_bytes()  # upright, it is 64 by 96, red above blue; it has EXIF
+LOCKED_DOCX = (Path(__file__).parent / "locked.docx").read_bytes()  # its password is "secret"
 
 
 def saved(picture, format="PNG", **options):

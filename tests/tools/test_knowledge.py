@@ -20,6 +20,7 @@ from bridge.tools.knowledge.passages import LONGEST_PASSAGE, passages
 from bridge.tools.knowledge.terms import searches, terms
 from tests.fakes.fixtures import only
 from tests.fakes.model import KEY, calls, says
+from tests.media.office import docx, xlsx
 from tests.media.samples import pdf
 from tests.tools.mcp_sample import converse, offered, use
 from tests.waiting import until
@@ -167,6 +168,24 @@ async def test_what_is_outside_hidden_or_unreadable_is_left_out(library, tmp_pat
     assert await library.search("beluga") == "[odd?.txt]\nbeluga"
     for name, reason in ("large.txt", "larger"), ("binary.txt", "not text"), ("broken.pdf", "damaged"):
         assert caplog.text.count(f"{name} is left out of the knowledge: it is {reason}") == 1
+
+
+async def test_office_files_pages_and_old_encodings_are_indexed(library):
+    library.write("rules.docx", docx("Feed the walrus.", heading="Mornings"))
+    library.write("stock.xlsx", xlsx([["narwhal", (1067, "00000")]]))
+    library.write("page.html", "<h1>Whales</h1><p>The <b>beluga</b> sings.</p>")
+    library.write("staff.csv", "Müller;12 €".encode("cp1252"))
+    library.worker()
+    await until(library.indexer.current.is_set, 60)
+
+    for query, parts in {
+        "walrus": ("rules.docx", "Mornings]", "Feed the walrus."),
+        "01067": ("stock.xlsx", "narwhal"),
+        "beluga": ("page.html", "Whales]"),
+        "Müller": ("Müller;12 €",),
+    }.items():
+        found = await library.search(query)
+        assert all(part in found for part in parts), found
 
 
 async def test_too_many_files_are_refused_until_there_are_fewer(library, monkeypatch, caplog):
