@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import itertools
-import random
 
 from bench.figures import show
 from bench.stage import ANSWER, PLATFORMS, staged
@@ -12,7 +11,7 @@ from tests.fakes.model import says
 from tests.fakes.platform import File
 from tests.fakes.telegram import FakeTelegram
 from tests.fakes.telegram_api import BOT
-from tests.media.samples import pdf
+from tests.media.samples import pdf, png
 
 TARGET = 50
 PEOPLE = itertools.count(1)
@@ -85,7 +84,7 @@ async def inputs():
     async with watched(FakeTelegram, model={"context_tokens": 1_000_000}) as stage:
         document = File("book.pdf", "application/pdf", pdf(*[PLAIN * 4] * 500))
         show("a PDF of 500 pages", await longest_hold(stage, _attach, [document], "ordinary"), "ms", TARGET)
-        picture = File("big.png", "image/png", b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(19_990_000), "image")
+        picture = File("big.png", "image/png", png(2575), "image")
         show("a picture of 20 MB", await longest_hold(stage, _attach, [picture], "image_url"), "ms", TARGET)
         pair = await longest_hold(stage, _attach, [picture] * 2, "image_url")
         show("two such pictures", pair, "ms", TARGET)

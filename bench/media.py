@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import os
 import random
 import re
@@ -14,26 +15,42 @@ from unittest import mock
 import aiohttp
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from PIL import Image
+from pypdf import PdfWriter
+from pypdf.generic import StreamObject
 
 from bench.figures import milliseconds, show
 from bench.stage import LAST_WORD, PLATFORMS, staged
 from bench.texts import PLAIN, repeated
 from bridge import local
+from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import says
 from tests.fakes.platform import File
-from tests.media.samples import pdf
+from tests.media.office import docx, xlsx
+from tests.media.samples import pdf, png, saved
+
+ANY = "application/octet-stream"
+
+
+def _sheet(rows):
+    return xlsx([[f"item {row}", *[(row / 7, "0.0")] * 7] for row in range(rows)])
 
 
 def _files():
     """By name: the file, and what the model must be shown of it."""
-    noise, png = random.Random(1).randbytes, b"\x89PNG\r\n\x1a\n"
+    noise = random.Random(1).randbytes
+    photo = saved(Image.frombytes("RGB", (400, 300), noise(360_000)).resize((4032, 3024)), "JPEG", quality=90)
     return {
         "2 KB of text": (File("a.txt", "text/plain", repeated(PLAIN, 2000).encode()), "ordinary"),
         "5 MB of text": (File("a.txt", "text/plain", repeated(PLAIN, 5_000_000).encode()), "ordinary"),
         "a PDF of one page": (File("a.pdf", "application/pdf", pdf(PLAIN)), "ordinary"),
         "a PDF of 500 pages": (File("a.pdf", "application/pdf", pdf(*[PLAIN * 4] * 500)), "ordinary"),
-        "a picture of 100 KB": (File("a.png", "image/png", png + noise(100_000), "image"), "image_url"),
-        "a picture of 10 MB": (File("a.png", "image/png", png + noise(10_000_000), "image"), "image_url"),
+        "a CSV in cp1252": (File("a.csv", "text/csv", "Müller;12 €\n".encode("cp1252") * 100), "Müller"),
+        "a docx of one page": (File("a.docx", ANY, docx(PLAIN)), "ordinary"),
+        "a sheet of 100,000 rows": (File("a.xlsx", ANY, _sheet(100_000)), "item 1"),
+        "a photo of 12 megapixels": (File("a.jpg", "image/jpeg", photo, "image"), "image_url"),
+        "a picture of 100 KB": (File("a.png", "image/png", png(182), "image"), "image_url"),
+        "a picture of 10 MB": (File("a.png", "image/png", png(1825), "image"), "image_url"),
         "a voice note of 50 KB": (File("a.ogg", "audio/ogg", b"OggS" + noise(50_000), "audio"), "Spoken"),
         "a voice note of 10 MB": (File("a.ogg", "audio/ogg", b"OggS" + noise(10_000_000), "audio"), "Spoken"),
     }
@@ -55,6 +72,44 @@ async def attachments():
                 times = [await milliseconds(stage.ask(number * 10 + run, files=[file])) for run in range(5)]
                 assert sign in str(stage.model.requests[-1]["messages"][-1]["content"])
                 show(f"{platform.name}: {name}", statistics.median(times), "ms")
+
+
+def _children_megabytes(pid):
+    total = 0
+    with contextlib.suppress(OSError, TypeError):  # one has just ended
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            if b"bridge.media" in Path(f"/proc/{child}/cmdline").read_bytes():  # else it is still a copy of the bot
+                total += int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{child}/status").read_text())[1]) / 1024
+    return total
+
+
+async def parsers():
+    """Twenty people send the same heavy file at once, on Discord."""
+    files = {
+        "a PDF that inflates to 100 MB": File("a.pdf", ANY, _inflating_pdf()),
+        "a sheet of 100,000 rows": File("a.xlsx", ANY, _sheet(100_000)),
+        "a picture of 20 MB": File("a.png", "image/png", png(2575), "image"),
+    }
+    for name, file in files.items():
+        async with staged(FakeDiscord) as stage:
+            await stage.launch()
+            began, peak = time.perf_counter(), 0
+            asking = asyncio.gather(*(stage.ask(person, files=[file]) for person in range(1, 21)))
+            while not asking.done():
+                peak = max(peak, _children_megabytes(stage.workers[0].pid))
+                await asyncio.sleep(0.005)
+            await asking
+            show(f"{name}: the last answer", time.perf_counter() - began, "s")
+            show("  the children together, at most", peak, "MB")
+            show("  the bot, at most", stage.megabytes("VmHWM"), "MB")
+
+
+def _inflating_pdf():
+    writer, content = PdfWriter(clone_from=io.BytesIO(pdf(PLAIN))), StreamObject()
+    content.set_data(b"(a) Tj " * 15_000_000)
+    writer.pages[0].replace_contents(content.flate_encode())
+    writer.write(file := io.BytesIO())
+    return file.getvalue()
 
 
 def _dripping(_):
@@ -98,4 +153,4 @@ async def _tokens_a_second(endpoint):
         return (await response.json())["timings"]["predicted_per_second"]
 
 
-ALL = (attachments, streaming, embedded)
+ALL = (attachments, parsers, streaming, embedded)

@@ -53,7 +53,9 @@ def xlsx(*sheets):
     targets = [("worksheet", f"worksheets/{n}.xml") for n in numbers]
     parts |= {
         "xl/workbook.xml": f'<workbook {space} xmlns:r="{RELATIONS}"><sheets>{listed}</sheets></workbook>',
-        "xl/_rels/workbook.xml.rels": _relations(*targets, ("styles", "styles.xml"), ("sharedStrings", "sharedStrings.xml")),
+        "xl/_rels/workbook.xml.rels": _relations(
+            *targets, ("styles", "styles.xml"), ("sharedStrings", "sharedStrings.xml")
+        ),
         "xl/styles.xml": f"<styleSheet {space}><numFmts>{codes}</numFmts><cellXfs><xf/>{styles}</cellXfs></styleSheet>",
         "xl/sharedStrings.xml": f"<sst {space}>{''.join(f'<si><t>{text}</t></si>' for text in strings)}</sst>",
     }

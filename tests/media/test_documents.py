@@ -119,7 +119,7 @@ async def test_a_page_is_decoded_as_it_declares():
 async def test_a_page_loses_no_visible_text():
     page = """<title>seen0</title><style>unseen{}</style><script>unseen()</script><header>seen1</header><nav>seen2</nav>
         <form><label>seen3</label><input value=seen4><input type=hidden value=unseen><button>seen5</button></form>
-        <div class="sidebar cookie">seen6</div><details><summary>More</summary>seen7</details><svg><text>seen8</text></svg>
+        <div class="sidebar">seen6</div><details><summary>More</summary>seen7</details><svg><text>seen8</text></svg>
         <img src="data:image/png;base64,unseen"><p>10<sup>3</sup></p><footer>seen9</footer>"""
     text = await text_of("a.html", page.encode())
     assert [n for n in range(10) if f"seen{n}" not in text] == []

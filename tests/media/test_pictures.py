@@ -122,7 +122,9 @@ def claiming(side):
         (saved(NOISE, "JPEG")[:-2000], "damaged"),
         (HEIC[:-20], "damaged"),
         (claiming(60_000), "too_many_pixels"),
-        pytest.param(claiming(15_000), "too_complex", marks=pytest.mark.skipif(sys.platform != "linux", reason="no limit")),
+        pytest.param(
+            claiming(15_000), "too_complex", marks=pytest.mark.skipif(sys.platform != "linux", reason="no limit")
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -3,8 +3,10 @@
 import base64
 import io
 
+import pytest
 from PIL import Image
 
+from tests.fakes.model import says
 from tests.fakes.platform import File
 from tests.media.office import docx, pptx, xlsx
 from tests.media.samples import HEIC
@@ -12,12 +14,17 @@ from tests.media.samples import HEIC
 ANY = "application/octet-stream"
 
 
+@pytest.fixture(autouse=True)
+def _seen(bot, model):
+    model.respond = lambda body: says("Seen.")
+
+
 async def heard(bot, platform, model, *files):
     """What the model got with the files. The person must have been told of no trouble."""
     await bot.start()
     await platform.say(platform.dm(), "Look", files=files)
     await bot.settled(1)
-    assert len(platform.texts(platform.dm())) == 1
+    assert platform.texts(platform.dm()) == ["Seen."]
     return model.requests[-1]["messages"][-1]["content"]
 
 
@@ -46,8 +53,8 @@ async def test_a_heic_photo_arrives_as_an_upright_jpeg_without_exif(bot, platfor
     assert (photo.format, photo.size, b"SecretCam" in data) == ("JPEG", (64, 96), False)
 
 
-async def test_a_damaged_file_is_named_with_the_cause(bot, platform, model):
+async def test_a_damaged_file_is_named_with_the_cause(bot, platform, model, phrase):
     await bot.start()
     await platform.say(platform.dm(), "", files=[File("a.docx", ANY, docx("Rent is due.")[:300])])
     await bot.settled(1)
-    assert (platform.texts(platform.dm()), model.requests) == (["I cannot read a.docx: it seems to be damaged."], [])
+    assert (platform.texts(platform.dm()), model.requests) == ([phrase("file_damaged", name="a.docx")], [])
