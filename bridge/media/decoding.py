@@ -6,11 +6,11 @@ import re
 from bridge.media.parsing import Unreadable
 
 # chardet judges by the start of what it gets, and rows of digits there would drown a few accents further down.
-LONG_ASCII = re.compile(rb"(?<=[ -~\s]{8})[ -~\s]+(?=[ -~\s]{8})")
+LONG_ASCII = re.compile(rb"(?<=[ -~\s]{3})[ -~\s]+(?=[ -~\s]{3})")
 DECLARATION = re.compile(rb"(charset|coding)\s*[=:].{0,40}", re.IGNORECASE)  # in HTML, XML or source code
 # The Latin code pages often all but tie, and "Muñoz" would come out as "Muńoz". The commonest one wins a near tie.
 # The Turkish one differs from it only where that has Icelandic letters, which are rarer.
-ODDS = {"Windows-1252": 1.25, "Windows-1254": 1.26}
+ODDS = {"Windows-1252": 1.75, "Windows-1254": 1.76}
 
 
 def decoded(data: bytes) -> str:

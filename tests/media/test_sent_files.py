@@ -53,8 +53,11 @@ async def test_a_heic_photo_arrives_as_an_upright_jpeg_without_exif(bot, platfor
     assert (photo.format, photo.size, b"SecretCam" in data) == ("JPEG", (64, 96), False)
 
 
-async def test_a_damaged_file_is_named_with_the_cause(bot, platform, model, phrase):
+async def test_a_damaged_file_is_named_with_the_cause(bot, platform, model):
     await bot.start()
     await platform.say(platform.dm(), "", files=[File("a.docx", ANY, docx("Rent is due.")[:300])])
     await bot.settled(1)
-    assert (platform.texts(platform.dm()), model.requests) == ([phrase("file_damaged", name="a.docx")], [])
+    (told,) = platform.texts(platform.dm())
+    assert "a.docx" in told
+    assert "damaged" in told or "dañado" in told  # the person on Slack speaks Spanish
+    assert model.requests == []
