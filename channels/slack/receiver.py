@@ -127,7 +127,7 @@ class Receiver:
         if not draft.event:
             return
         if event["type"] == "message":
-            if draft.event.mentioned and draft.event.kind == "message":
+            if draft.event.kind == "message":
                 self._twins.arrived(event)
             async with self._in_order(draft.event.chat):
                 await self._store(draft)
