@@ -12,6 +12,7 @@ from channels.markdown.blocks import Block, has_visible, verbatim
 from channels.markdown.source import escape, printable
 from channels.messages import Bubble
 from channels.renderer import Renderer
+from turnreply.formulas import may_have_formulas
 
 __all__ = ["Renderer", "escape", "opening", "split"]
 
@@ -19,9 +20,11 @@ log = logging.getLogger(__name__)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE = re.compile(".+")
+_FORMULA_SIGN = re.compile(r"\$|\\[(\[]")
 _HALF_A_WRAPPER = re.compile(r"</?[pP]?\Z")
 _SOURCE_PER_CHARACTER = 3  # more Markdown than this for each visible character is rare
 _SHORTEST_LINE = 4  # on average; reading costs by the line, and a preview reads on the event loop
+_MOST_FORMULA_SIGNS = 1000  # and by each of these
 
 
 def split(text: str, renderer: Renderer, *, whole: bool, most: int = 5) -> list[Bubble]:
@@ -40,6 +43,8 @@ def split(text: str, renderer: Renderer, *, whole: bool, most: int = 5) -> list[
 def opening(text: str, renderer: Renderer, *, whole: bool, partial: bool = False) -> Bubble | None:
     """One bubble with as much of the text's start as fits. `partial` text is still being written."""
     start = _encodable(_first_lines(text[: renderer.limit * _SOURCE_PER_CHARACTER], renderer.limit // _SHORTEST_LINE))
+    if may_have_formulas(start):
+        start = _first(_MOST_FORMULA_SIGNS, _FORMULA_SIGN, start)
     partial = partial or len(start) < len(text)
     try:
         if partial and not whole:
@@ -58,7 +63,11 @@ def opening(text: str, renderer: Renderer, *, whole: bool, partial: bool = False
 
 def _first_lines(text: str, most: int) -> str:
     """Empty lines are not counted."""
-    beyond = next(islice(_LINE.finditer(text), most, None), None) if text.count("\n") > most else None
+    return _first(most, _LINE, text) if text.count("\n") > most else text
+
+
+def _first(most: int, pattern: re.Pattern[str], text: str) -> str:
+    beyond = next(islice(pattern.finditer(text), most, None), None)
     return text[: beyond.start()] if beyond else text
 
 

@@ -9,7 +9,7 @@ from itertools import accumulate
 import regex
 
 from channels.markdown.blocks import Block, has_visible
-from channels.markdown.spans import BARE_URL, masked
+from channels.markdown.spans import BARE_URL, masked_block
 from channels.messages import Bubble
 from channels.renderer import Renderer
 
@@ -102,7 +102,7 @@ class _Tape:
     def mask(self, index: int) -> str:
         """The block's text, with zeros in place of everything that must not be cut."""
         if index not in self.masks:
-            self.masks[index] = _UNBREAKABLE.sub(lambda found: "0" * len(found[0]), masked(self.blocks[index].spans))
+            self.masks[index] = _UNBREAKABLE.sub(lambda found: "0" * len(found[0]), masked_block(self.blocks[index]))
         return self.masks[index]
 
     def between(self, start: int, end: int) -> list[Block]:

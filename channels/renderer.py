@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from channels.markdown.blocks import Block
 from channels.markdown.parse import parse
-from channels.markdown.partial import without_open_markup, without_undecided_line
+from channels.markdown.partial import without_open_formula, without_open_markup, without_undecided_line
 from channels.messages import Bubble
 
 
@@ -25,7 +25,8 @@ class Renderer(ABC):
     def read(self, sources: Sequence[str], *, partial: bool = False) -> list[list[Block]]:
         """The blocks of each Markdown source. With `partial`, the last source is still being written."""
         if partial:
-            sources = [*sources[:-1], without_undecided_line(sources[-1])]
+            *settled, last = without_open_formula(sources)
+            sources = [*settled, without_undecided_line(last)]
         paragraphs = parse(sources, native_tables=self.native_tables, spoilers=self.spoilers)
         if partial:
             paragraphs[-1] = without_open_markup(paragraphs[-1])

@@ -8,6 +8,7 @@ content, except when the open wrapper has nothing else to close it. What follows
 import re
 from dataclasses import dataclass
 
+from turnreply.formulas import find_formulas
 from turnreply.markdown_code import TagFinder, fence_at, line_end
 
 TAG = re.compile(r"<(?:(?P<closing>/)p|p(?P<attributes> [^<>`\n]*+)?)>", re.IGNORECASE)
@@ -53,9 +54,12 @@ class _Scanner:
     def run(self) -> list[Block]:
         text = self._text
         position, end = 0, -1
+        has_formulas, formula_end = "$$" in text or "\\" in text, 0  # no other kind has several lines
         while line := _NEXT_LINE.match(text, position):
             blank, indent, item = line.groups()
             start, first = line.span("indent")
+            if first < formula_end:
+                blank = item = None
             if first > end:
                 end = line_end(text, first)
             # Space after a closer is no indentation, unless it leads to a new line of text.
@@ -83,7 +87,11 @@ class _Scanner:
                 end = line_end(text, first)
 
             wrapper = self._find_wrapper(first, end, deep) if text.find("<", first, end) >= 0 else None
-            self._take(start, wrapper.start() if wrapper else end)
+            stop = wrapper.start() if wrapper else end
+            if has_formulas:
+                for formula in find_formulas(text, max(first, formula_end), stop, line=first):
+                    formula_end = formula.end if formula.finished else formula_end
+            self._take(start, stop)
             position = self._cross(wrapper) if wrapper else end
         return self._blocks
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import regex
 
-Style = Literal["bold", "italic", "strikethrough", "spoiler", "link", "code"]
+Style = Literal["bold", "italic", "strikethrough", "spoiler", "link", "code", "formula"]  # no renderer sees the last
 
 # Platforms refuse a message made only of spaces, controls, joiners and filler characters.
 has_visible = regex.compile(r"[^\s\p{Cc}\p{Default_Ignorable_Code_Point}\u2800]").search
@@ -40,6 +40,7 @@ class Block:
     cells: Sequence[Sequence[Span]] = ()
     alignments: Sequence[str] = ()
     header: "Block | None" = None  # of the table that this row is in; None in the header itself
+    formulas: Sequence[tuple[int, int]] = ()  # the ranges of the text that they take
 
     @property
     def inherits(self) -> int:

@@ -3,15 +3,19 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyromark
 from pyromark.event import BrokenLink
 
 from channels.markdown import tables
 from channels.markdown.blocks import Block, Container, Span, Style, has_visible, text_of, verbatim
-from channels.markdown.source import NUDGE, label_key, printable, take_definitions, with_cjk_emphasis
+from channels.markdown.source import FORMULA_MARK, NUDGE, label_key, printable, take_definitions, with_cjk_emphasis
 from channels.markdown.spans import linked, merged, with_spoilers
+from turnreply.formulas import may_have_formulas
+
+if TYPE_CHECKING:
+    from channels.markdown.maths import Formulas
 
 DEEPEST = 6  # quotes and lists; Telegram's rich messages allow a depth of 16, and a list takes two
 _MOST_EFFORT = 150_000  # in parser events; ordinary Markdown has one for every ten characters or so
@@ -36,16 +40,17 @@ def parse(sources: Sequence[str], *, native_tables: bool, spoilers: bool) -> lis
     """The blocks of each source. Link definitions in one serve all."""
     sources = [printable(source) for source in sources]
     try:
-        remainders, targets = take_definitions(sources)
-        reader = _Reader(targets, native_tables, spoilers)
+        reader = _Reader(native_tables, spoilers)
+        remainders, reader.targets = take_definitions([reader.without_formulas(source) for source in sources])
         return [reader.read(with_cjk_emphasis(source)) for source in remainders]
     except _TooIntricate:
         return [[verbatim("\n\n".join(sources).strip())]]
 
 
 class _Reader:
-    def __init__(self, targets: dict[str, str], native_tables: bool, spoilers: bool) -> None:
-        self.targets = targets
+    def __init__(self, native_tables: bool, spoilers: bool) -> None:
+        self.targets: dict[str, str] = {}
+        self.formulas: Formulas | None = None
         self.native_tables = native_tables
         self.spoilers = spoilers
         self.effort = 0
@@ -59,6 +64,19 @@ class _Reader:
         self.numbers: list[tuple[int, int] | None] = []  # each open list's first and next number
         self.rows: list[list[list[Span]]] = []
         self.block_start = self.cell_end = 0
+
+    def without_formulas(self, source: str) -> str:
+        if not may_have_formulas(source):
+            return source
+        if not self.formulas:
+            from channels.markdown.maths import Formulas
+
+            self.formulas = Formulas(self.spend)
+        return self.formulas.take_from(source)
+
+    def as_written(self, text: str) -> str:
+        text = text.replace(NUDGE, "")
+        return self.formulas.as_written(text) if self.formulas else text
 
     def read(self, source: str) -> list[Block]:
         self.source, self.blocks = source.encode(), []
@@ -118,10 +136,10 @@ class _Reader:
             case "Strong" | "Emphasis" | "Strikethrough":
                 return self.emphasis(*_EMPHASES[tag], start)
             case "Link" | "Image":
-                return self.link(detail["dest_url"].replace(NUDGE, ""), start)
+                return self.link(self.as_written(detail["dest_url"]), start)
             case "TableCell":
                 self.cell_end = end
-                return lambda: self.rows[-1].append(self.take_spans())
+                return lambda: self.rows[-1].append(self.with_formulas(self.take_spans()))
             case "TableHead" | "TableRow":
                 self.rows.append([])
                 return lambda: self.keep_surplus_cells(end)
@@ -137,15 +155,18 @@ class _Reader:
             case "Heading":
                 return lambda: self.flush(level=int(detail["level"][1]))
             case "CodeBlock":
-                return lambda: self.code("" if detail == "Indented" else detail["Fenced"].replace(NUDGE, ""), start)
+                return lambda: self.code("" if detail == "Indented" else self.as_written(detail["Fenced"]), start)
             case _:
                 return lambda: self.table(detail, start)
 
     def begin(self, start: int) -> None:
         self.flush()  # the text of a tight list item has no end of its own
+        self.support_checkbox()
+        self.block_start = start
+
+    def support_checkbox(self) -> None:
         if self.opens and self.nest[-1].checked is not None:
             self.add(verbatim(""))  # a checkbox needs a line of text to stand on
-        self.block_start = start
 
     def take_spans(self) -> list[Span]:
         spans, self.spans, self.marker_waits = self.spans, [], False
@@ -155,12 +176,21 @@ class _Reader:
             spans = with_spoilers(spans)
         return spans
 
+    def with_formulas(self, spans: list[Span]) -> list[Span]:
+        return self.formulas.inline(spans, in_table=bool(self.rows)) if self.formulas else spans
+
     def flush(self, level: int = 0) -> None:
         if not self.spans:
             return
-        spans = self.take_spans()
+        spans = self.with_formulas(self.take_spans()) if level else self.take_spans()
         text = text_of(spans)
-        if has_visible(text):
+        if self.formulas and FORMULA_MARK in text and not level:
+            for index, block in enumerate(self.formulas.blocks(spans)):
+                if block.kind == "code":
+                    self.support_checkbox()
+                block.tight = index > 0
+                self.add(block)
+        elif has_visible(text):
             if text[-1] == "\n":
                 spans[-1] = spans[-1]._replace(text=spans[-1].text.rstrip("\n"))
                 text = text_of(spans)
@@ -168,6 +198,8 @@ class _Reader:
 
     def add(self, block: Block) -> None:
         self.effort += 2
+        if self.formulas:
+            self.formulas.settle(block)
         block.nest, block.opens, self.opens = self.nest + block.nest, self.opens + block.opens, 0
         if self.blocks and not block.tight:
             line_start = max(self.source.rfind(b"\n", 0, self.block_start), 0)
@@ -243,7 +275,7 @@ class _Reader:
             self.nest = (*self.nest[:-1], replace(self.nest[-1], checked=checked))
 
     def code(self, info: str, start: int) -> None:
-        text = text_of(self.spans).strip("\n")
+        text = self.as_written(text_of(self.spans)).strip("\n")
         self.spans, self.block_start = [], start
         language = found[0] if (found := _LANGUAGE.match(info)) else ""
         if has_visible(caption := info[len(language) :].strip()):
@@ -255,7 +287,7 @@ class _Reader:
         """GFM drops the cells that a row has more than its header, which one bar inside code is enough to cause."""
         surplus = self.source[self.cell_end : row_end].decode().replace(NUDGE, "").rstrip().removesuffix("|")
         if surplus.strip("| \t"):
-            self.rows[-1][-1] = merged([*self.rows[-1][-1], Span(surplus.rstrip())])
+            self.rows[-1][-1] = merged([*self.rows[-1][-1], *self.with_formulas([Span(surplus.rstrip())])])
 
     def table(self, alignments: Sequence[str], start: int) -> None:
         rows, self.rows, self.block_start = self.rows, [], start

@@ -8,20 +8,25 @@ import pyromark
 import regex
 from pyromark.event import BrokenLink
 
+from turnreply.formulas import LABEL
+
 # A noncharacter, which the parser takes for a letter. It is put in to steer the parser, and taken out of its output.
 NUDGE = "\ufdd0"
+FORMULA_MARK = "\ufdd1"  # another, in the placeholder of a formula
 
-_UNPRINTABLE = re.compile(f"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f{NUDGE}]")
+_UNPRINTABLE = re.compile(f"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f{NUDGE}{FORMULA_MARK}]")
 _DELIMITERS = re.compile(r"\*+|~~")
 _is_cjk = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\u3001-\u303f\u30fc\uff01-\uff65]").match
 _is_punctuation = regex.compile(r"(?!\\)[\p{P}\p{S}]").match
-_MARKUP = re.compile(r"[\\`*_~|\[\]<>&#]|^[-+=]|(?<=\d)[.)](?!\S)|:(?=-)", re.MULTILINE)
+_MARKUP = re.compile(r"[\\`*_~|\[\]<>&#$]|^[-+=]|(?<=\d)[.)](?!\S)|:(?=-)", re.MULTILINE)
+_FORMULA_OPENER = re.compile(rf"\\\[(?!{LABEL}\\\])")
 _INDENT = re.compile(r"^[ \t](?=.*\S)", re.MULTILINE)
 
 
 def escape(text: str) -> str:
     """Markdown that shows `text` literally."""
     escaped = _MARKUP.sub(r"\\\g<0>", printable(text))
+    escaped = _FORMULA_OPENER.sub("&#91;", escaped)
     escaped = _INDENT.sub(lambda found: f"&#{ord(found[0])};", escaped)
     # Spoilers are found after the parse, when backslashes are gone, so a word joiner keeps the bars apart.
     return re.sub(r"\|(?=\\\|)", "|\u2060", escaped)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from channels.markdown.blocks import Span, Style, text_of
+from channels.markdown.blocks import Block, Span, Style, text_of
 
 # Brackets belong to a URL only in pairs, and the punctuation after it never does.
 BARE_URL = r"https?://(?:[^\s<>`()\[\]\u3000-\u303f\uff00-\uff65]|\([\w%,.-]*\)|\[\w*\])+(?<![.,:;!?'\"])"
@@ -65,6 +65,15 @@ def linked(label: Sequence[Span], target: str, around: tuple[Style, ...]) -> lis
 def masked(spans: Sequence[Span], filler: str = "0") -> str:
     """The text with code and links blanked out, for patterns that must not look inside them."""
     return "".join([filler * len(text) if url or "code" in styles else text for text, styles, url in spans])
+
+
+def masked_block(block: Block, filler: str = "0") -> str:
+    """With its formulas blanked out too."""
+    mask, parts, position = masked(block.spans, filler), [], 0
+    for start, end in block.formulas:
+        parts += (mask[position:start], filler * (end - start))
+        position = end
+    return "".join(parts) + mask[position:]
 
 
 def restyled(spans: Sequence[Span], ranges: Iterable[tuple[int, int, Style | None]]) -> list[Span]:
