@@ -31,7 +31,7 @@ _OPENER = re.compile(
 )
 _CLOSERS = {"$": "$", "$$": "$$", "\\(": "\\)", "\\[": "\\]"}
 
-_COMMAND = re.compile(r"\\[A-Za-z]+(?:\*?\{[^{}]*\})?")
+_COMMAND = re.compile(r"\\[A-Za-z]+(?:\*?\{(?:[^{}]++|\{[^{}]*+\})*+\})?")
 _is_margin = re.compile(_MARGIN).fullmatch
 _margin_of = re.compile(_MARGIN).match
 _is_label = re.compile(LABEL).fullmatch
@@ -92,7 +92,7 @@ def _line_start(text: str, position: int, line: int) -> int:
 @cache
 def _body_pattern(opener: str, closer: str) -> re.Pattern[str]:
     begin, end = re.escape(opener), re.escape(closer)
-    plain = rf"(?:[^\\$`~<]++|(?!{begin}|{end}|~~~|</?[pP][ >])(?:\\(?:[^`~<]|(?=[~<])|\Z)|[$~<]))"
+    plain = rf"(?:[^\\$`~<]++|(?!{begin}|{end}|~~~|</?[pP]>)(?:\\(?:[^`~<]|(?=[~<])|\Z)|[$~<]))"
     nested = rf"|{begin}{plain}*+(?:{end}|\Z)" if opener.startswith("\\begin") else ""
     return re.compile(rf"(?:{plain}{nested})*+")
 
@@ -107,7 +107,7 @@ def _formula_at(text: str, found: re.Match[str], line: int) -> Formula | None:
     end = body.end() + len(closer) * finished
     if not finished and end < len(text):
         return None
-    tex, display, begins_line = body[0], opener not in ("$", "\\("), False
+    tex, display, begins_line = body[0], opener not in ("$", "\\("), start == line or text[start - 1] == "\n"
     if "\n" in tex:
         before = text[_line_start(text, start, line) : start]
         begins_line = bool(_is_margin(before))
@@ -149,6 +149,9 @@ def _reads_as_maths(tex: str) -> bool:
 
 def _is_between_pairs(tex: str, opener: str, begins_line: bool, finished: bool) -> bool:
     core = tex.strip()
+    could_be_prices = opener == "$$" and not begins_line
+    if not could_be_prices and (_COMMAND.search(core) or (tex[:1].isspace() and _has_notation(core))):
+        return True
     if not _reads_as_maths(tex):
         return False
     if not finished or _COMMAND.search(core):

@@ -69,7 +69,8 @@ def masked(spans: Sequence[Span], filler: str = "0") -> str:
 
 def masked_block(block: Block, filler: str = "0") -> str:
     """With its formulas blanked out too."""
-    mask, parts, position = masked(block.spans, filler), [], 0
+    mask, position = masked(block.spans, filler), 0
+    parts: list[str] = []
     for start, end in block.formulas:
         parts += (mask[position:start], filler * (end - start))
         position = end

@@ -26,6 +26,7 @@ _OPERANDS = (Kind.NUMBER, Kind.LETTER, Kind.CLOSED)
 _LOOSE = (None, Kind.RELATION, Kind.SEPARATOR)
 _INFIX = (Kind.SIGN, Kind.OPERATOR, Kind.RELATION)
 _RAISED = frozenset(symbols.SCRIPTS["^"].values())
+_SCRIPTED = (_RAISED | {*symbols.SCRIPTS["_"].values()}) - {"°", "′"}
 
 
 class _Unsupported(Exception):
@@ -213,14 +214,18 @@ def _written(atoms: Sequence[_Atom]) -> str:
     text = ""
     previous: _Atom | None = None
     binds_left: Kind | None = None  # of what comes before, looking past signs as in a ÷ -b
-    was_infix = False
+    was_infix = in_bars = False
     for index, atom in enumerate(atoms):
         following = atoms[index + 1].kind if index + 1 < len(atoms) else None
         if atom.kind is Kind.FRACTION and previous and previous.kind is Kind.NUMBER and atom.text[0].isdigit():
             raise _Unsupported  # a mixed number, or a product
+        if previous and atom.text[0] in _SCRIPTED:
+            raise _Unsupported  # x^2{^3} is not x²³
         piece = f"({atom.text})" if _needs_brackets(atom, text, binds_left, following) else atom.text
         follows_operand = previous is not None and previous.kind not in (*_INFIX, Kind.SEPARATOR, Kind.FUNCTION)
-        is_infix = atom.kind in _INFIX and (follows_operand or atom.kind is not Kind.SIGN) and text[-1:] != "/"
+        is_unary = not follows_operand or text.endswith(("/", "|") if in_bars else "/")
+        is_infix = atom.kind in _INFIX and not (is_unary and atom.kind is Kind.SIGN)
+        in_bars ^= atom.text.startswith("|") and atom.kind is Kind.OTHER
         if previous and not text[-1:].isspace() and not piece[0].isspace():
             joins_relation = previous.kind is atom.kind is Kind.RELATION and not atom.spaced  # <=
             if not joins_relation and (is_infix or was_infix or _needs_space(previous, atom, piece)):

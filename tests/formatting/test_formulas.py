@@ -31,6 +31,8 @@ def tree(text):
         (r"A $\rightarrow$ B", "A → B"),
         (r"So \(a*b*c\), \( x \) and $$E=mc^2$$.", "So a * b * c, x and E = mc²."),
         (r"\[a+b\]", "a + b"),
+        (r"\[ cost of the whole trip = a_1 * b_1 \]", "cost of the whole trip = a₁ * b₁"),
+        (r"$x<p \le 3$", "x < p ≤ 3"),
         (r"$a$*$b$*$c$", "a*b*c"),
         (r"the $n$th of $ x = 5 $ or $ y $", "the nth of x = 5 or y"),
         (r"H$_2$O, 5$\times$3, 20$^\circ$C, 3 $\mu$m", "H₂O, 5×3, 20°C, 3 μm"),

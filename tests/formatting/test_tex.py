@@ -13,6 +13,7 @@ from channels.markdown.tex import to_unicode
     [
         (r"\frac{a+b}{c+d}", "(a + b)/(c + d)"),
         (r"\dfrac{1}{2}", "1/2"),
+        (r"|-x|-1", "|-x| - 1"),
         (r"\frac12 mv^2", "(1/2) mv²"),
         (r"\frac{1}{2a}", "1/(2a)"),
         (r"a \div -\frac{b}{c}", "a ÷ -(b/c)"),
@@ -44,6 +45,7 @@ def test_simple_formulas_become_unicode(tex, shown):
         r"x^{1.5}",
         r"x^{y^2}",
         r"x^2^3",
+        r"x^2{^3}",
         r"{x^2}^3",
         r"{a+b}^2",
         r"a{b+c}",
