@@ -98,7 +98,8 @@ class _Parser:
         forms, script = symbols.SCRIPTS[mark], self.argument()
         text = _written(script).replace(" ", "")
         has_words = any(atom.kind is Kind.FUNCTION or " " in atom.text for atom in script if atom.text[:1] != "(")
-        if not forms.keys() >= set(text) or (has_words and len(script) > 1) or ("∘" in text and len(text) > 1):
+        runs_together = (has_words and len(script) > 1) or ("∘" in text and len(text) > 1)
+        if not text or runs_together or not forms.keys() >= set(text):
             raise _Unsupported
         return _Atom(base.text + "".join([forms[each] for each in text]), kind, base.spaced, base.marks + mark)
 

@@ -45,6 +45,7 @@ def test_simple_formulas_become_unicode(tex, shown):
         r"x^{1.5}",
         r"x^{y^2}",
         r"x^2^3",
+        r"={^\text{ }}",
         r"x^2{^3}",
         r"{x^2}^3",
         r"{a+b}^2",
