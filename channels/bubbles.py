@@ -12,7 +12,7 @@ from channels.markdown.blocks import Block, has_visible, verbatim
 from channels.markdown.source import escape, printable
 from channels.messages import Bubble
 from channels.renderer import Renderer
-from turnreply.formulas import may_have_formulas
+from turnreply.formula_signs import may_have_formulas
 
 __all__ = ["Renderer", "escape", "opening", "split"]
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from turnreply.formula_signs import LABEL
 from turnreply.markdown_code import fence_at
 
 LONGEST = 10_000  # characters
-LABEL = r"[^\W_]++(?:[ ,.-]++[^\W_]++)*+"  # never a formula between `\[` and `\]`
 
 _MARGIN = r"(?:[ \t>]|(?:[-+*]|\d{1,9}[.)])[ \t])*+"
 _ENVIRONMENT = (
@@ -58,10 +58,6 @@ class Formula(NamedTuple):
     tex: str  # without its delimiters, and without the margin of a quote
     display: bool = False
     finished: bool = True
-
-
-def may_have_formulas(text: str) -> bool:
-    return "$" in text or "\\" in text
 
 
 def find_formulas(text: str, start: int = 0, stop: int | None = None, *, line: int = 0) -> Iterator[Formula]:

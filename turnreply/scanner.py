@@ -8,7 +8,6 @@ content, except when the open wrapper has nothing else to close it. What follows
 import re
 from dataclasses import dataclass
 
-from turnreply.formulas import find_formulas
 from turnreply.markdown_code import TagFinder, fence_at, line_end
 
 TAG = re.compile(r"<(?:(?P<closing>/)p|p(?P<attributes> [^<>`\n]*+)?)>", re.IGNORECASE)
@@ -89,6 +88,8 @@ class _Scanner:
             wrapper = self._find_wrapper(first, end, deep) if text.find("<", first, end) >= 0 else None
             stop = wrapper.start() if wrapper else end
             if has_formulas:
+                from turnreply.formulas import find_formulas
+
                 for formula in find_formulas(text, max(first, formula_end), stop, line=first):
                     formula_end = formula.end if formula.finished else formula_end
             self._take(start, stop)

@@ -12,7 +12,7 @@ from channels.markdown import tables
 from channels.markdown.blocks import Block, Container, Span, Style, has_visible, text_of, verbatim
 from channels.markdown.source import FORMULA_MARK, NUDGE, label_key, printable, take_definitions, with_cjk_emphasis
 from channels.markdown.spans import linked, merged, with_spoilers
-from turnreply.formulas import may_have_formulas
+from turnreply.formula_signs import may_have_formulas
 
 if TYPE_CHECKING:
     from channels.markdown.maths import Formulas

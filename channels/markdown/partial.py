@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from channels.markdown.blocks import Block, has_visible, text_of
 from channels.markdown.spans import masked_block, restyled
-from turnreply.formulas import find_formulas, may_have_formulas
+from turnreply.formula_signs import may_have_formulas
 
 _UNDECIDED_LINE = re.compile(r"(?:[\s>#*+=_`~:|-]|\d+[.)])*(?:\[[ xX]?\]?\s*)?|[\s>]*(?:\|(?!\|)|```|~~~).*")
 _HALF_WRITTEN = re.compile(
@@ -26,6 +26,8 @@ def without_open_formula(sources: Sequence[str]) -> Sequence[str]:
     """Until it is closed, a formula with blank lines in it is spread over several sources."""
     if not any(map(may_have_formulas, sources)):
         return sources
+    from turnreply.formulas import find_formulas
+
     end = next((formula.start for formula in find_formulas("\n\n".join(sources)) if not formula.finished), None)
     if end is not None:
         for index, source in enumerate(sources):

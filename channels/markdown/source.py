@@ -8,7 +8,7 @@ import pyromark
 import regex
 from pyromark.event import BrokenLink
 
-from turnreply.formulas import LABEL
+from turnreply.formula_signs import LABEL
 
 # A noncharacter, which the parser takes for a letter. It is put in to steer the parser, and taken out of its output.
 NUDGE = "\ufdd0"
