@@ -1,26 +1,33 @@
 """A child process that turns a document into text. Each format imports only its own library."""
 
 import io
+import itertools
+import re
 from typing import Any
 
 from bridge.media.decoding import decoded
 from bridge.media.parsing import Unreadable, serve
 
+MOST_TAGS = 200_000  # each takes up to 1 KB to convert
+
 
 def extract(data: bytes, kind: str, most_chars: str) -> bytes:
     """A byte that says whether there was more, and the text. An office file's kind is its suffix, if it has one."""
-    chars, shortened = int(most_chars), None
+    chars, shortened = int(most_chars), False
     if kind == "pdf":
         text = _pdf(data, chars + 1)
     elif kind == "html":
-        text = _html(decoded(data))
+        source = decoded(data)
+        if beyond := next(itertools.islice(re.finditer("<", source), MOST_TAGS, None), None):
+            source, shortened = source[: beyond.start()], True
+        text = _html(source)
     elif kind == "text":
         text = decoded(data)
     else:
-        shortened = _shortened(data)
-        text = _office(shortened or data, kind)
+        start = _first_rows(data)
+        text, shortened = _office(start or data, kind), bool(start)
     # A font's character map can yield lone surrogates, which cannot be stored.
-    return bytes([bool(shortened) or len(text) > chars]) + text[:chars].encode(errors="replace")
+    return bytes([shortened or len(text) > chars]) + text[:chars].encode(errors="replace")
 
 
 class _Fields:
@@ -50,7 +57,7 @@ def _html(source: str) -> str:
     return convert(source, options, fields).content or ""
 
 
-def _shortened(data: bytes) -> bytes | None:
+def _first_rows(data: bytes) -> bytes | None:
     from bridge.media.workbooks import first_rows
 
     return first_rows(data) if data.startswith(b"PK") and b"xl/worksheets/" in data else None

@@ -127,6 +127,13 @@ async def test_a_page_loses_no_visible_text():
     assert "10^3" in text
 
 
+async def test_a_page_with_a_huge_table_gives_its_first_rows():
+    page = "<table>" + "".join(f"<tr><td>{n}</td><td><b>x</b></td></tr>" for n in range(100_000))
+    text, cut = await read_document("a.html", "", page.encode(), most_chars=10_000_000)
+    assert cut
+    assert "| 20000 | **x** |" in text
+
+
 async def test_a_sheet_keeps_its_number_formats_and_gives_dates_unambiguously():
     row = ["01067", (1067, "00000"), (0.155, "0.0%"), (1234.5, "#,##0.00"), (0.1 + 0.2, "General"), (45000, "d/m/yy")]
     assert "| 01067 | 01067 | 15.5% | 1,234.50 | 0.3 | 2023-03-15 |" in await text_of("a.xlsx", xlsx([row]))
