@@ -5,12 +5,14 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 from weakref import WeakValueDictionary
 
 from channels.backoff import Backoff
 from channels.contract import Bookmark
-from channels.errors import Rejected, SendError
+from channels.errors import Rejected, RetryLater, SendError
 from channels.messages import Chat, Incoming
 
 log = logging.getLogger(__name__)
@@ -19,9 +21,11 @@ log = logging.getLogger(__name__)
 SWEEP_WINDOW = 30 * 24 * 3600
 SWEEP_WORKERS = 4
 SWEEP_BURST = 40  # the most recent chats, which are not paced
+SWEEP_PATIENCE = 10.0  # a chat that takes longer goes on by itself, and the sweep moves to the next
+LONGEST_HOLD = 2.0  # of live events behind a gap; Slack wants them confirmed within 3 s
 
-History = Callable[[Chat, str], AsyncIterator[Incoming]]
-"""Yields a chat's messages after a cursor, oldest first. Raises only `SendError`s."""
+History = Callable[[Chat, str], AsyncIterator[Incoming | str]]
+"""Yields a chat's messages after a cursor, oldest first. A bare cursor says that nothing up to it is left to yield."""
 
 
 class Inbox(Protocol):
@@ -37,14 +41,26 @@ class Inbox(Protocol):
     async def cursor(self, chat: Chat) -> str | None: ...
 
 
+@dataclass(slots=True)
+class _Gap:
+    filling: asyncio.Task[None]
+    released: asyncio.Event = field(default_factory=asyncio.Event)  # live events no longer wait for it
+
+
 class CatchUp:
-    """A chat's live events wait until its gap is fetched, so order holds and no cursor jumps over a gap."""
+    """A chat's live events wait a moment for its gap, so order holds wherever the gap is short.
+
+    After that they overtake it. They then carry the gap's cursor and not their own, so no stored cursor jumps over it.
+    """
 
     def __init__(self, host: Inbox, history: History, chats_a_second: float = math.inf) -> None:
         self._host = host
         self._history = history
         self._pause = 1 / chats_a_second
         self._current: set[Chat] = set()
+        self._gaps: dict[Chat, _Gap] = {}
+        # How far each open gap has been read. The host cannot say: it may store no cursor for what it ignores.
+        self._reached: dict[Chat, str] = {}
         self._locks: WeakValueDictionary[Chat, asyncio.Lock] = WeakValueDictionary()
         self._sweep: asyncio.Task[None] | None = None
 
@@ -55,23 +71,45 @@ class CatchUp:
         self._sweep = asyncio.create_task(self._sweep_chats())
 
     async def accept(self, event: Incoming) -> None:
-        async with self._locks.setdefault(event.chat, asyncio.Lock()):
-            await self._fill(event.chat)
+        chat = event.chat
+        async with self._locks.setdefault(chat, asyncio.Lock()):
+            if chat not in self._current:
+                released = self._gap(chat).released
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(LONGEST_HOLD):
+                        await released.wait()
+                released.set()
+            if event.cursor and chat not in self._current:
+                event = replace(event, cursor=self._reached.get(chat))
             await self._host.accept(event)
+
+    def release(self, chat: Chat) -> None:
+        """Lets the chat's live events overtake its gap at once."""
+        if gap := self._gaps.get(chat):
+            gap.released.set()
+
+    def is_current(self, chat: Chat) -> bool:
+        return chat in self._current
 
     def close(self) -> None:
         if self._sweep:
             self._sweep.cancel()
+        for gap in self._gaps.values():
+            gap.filling.cancel()
+        self._gaps = {}
+
+    def _gap(self, chat: Chat) -> _Gap:
+        if chat not in self._gaps:
+            self._gaps[chat] = _Gap(asyncio.create_task(self._fill(chat)))
+        return self._gaps[chat]
 
     async def _sweep_chats(self) -> None:
         room, begun = asyncio.Semaphore(SWEEP_WORKERS), 0
 
         async def visit(chat: Chat) -> None:
             try:
-                async with self._locks.setdefault(chat, asyncio.Lock()):
-                    await self._fill(chat)
-            except Exception:
-                log.exception("Catching up on %s failed, and waits until someone writes there", chat.key)
+                if chat not in self._current:
+                    await asyncio.wait([self._gap(chat).filling], timeout=SWEEP_PATIENCE)
             finally:
                 room.release()
 
@@ -96,16 +134,35 @@ class CatchUp:
                 yield bookmark.chat
 
     async def _fill(self, chat: Chat) -> None:
-        backoff = Backoff()
-        while chat not in (current := self._current):
+        backoff = Backoff(longest=60)
+        while True:
+            before = self._reached.get(chat)
             try:
-                if cursor := await self._host.cursor(chat):
-                    async for event in self._history(chat, cursor):
-                        await self._host.accept(event)
+                await self._read_on(chat)
+                break
             except Rejected as error:
                 log.warning("Cannot read what was missed in %s: %s", chat.key, error)
-            except SendError as error:
-                log.warning("Catching up on %s is delayed: %s", chat.key, error)
+                break
+            except Exception as error:
+                level = logging.INFO if isinstance(error, RetryLater) and error.after else logging.WARNING
+                is_bug = not isinstance(error, SendError)
+                log.log(level, "Catching up on %s is delayed: %s", chat.key, error, exc_info=is_bug)
+                if self._reached.get(chat) != before:
+                    backoff.reset()
                 await backoff.wait(error)
+        self._current.add(chat)
+        self._reached.pop(chat, None)
+        self.release(chat)
+        self._gaps.pop(chat, None)
+
+    async def _read_on(self, chat: Chat) -> None:
+        if not (cursor := self._reached.get(chat) or await self._host.cursor(chat)):
+            return
+        self._reached[chat] = cursor
+        async for found in self._history(chat, cursor):
+            if isinstance(found, str):
+                self._reached[chat] = found
                 continue
-            current.add(chat)
+            await self._host.accept(found)
+            if found.cursor and found.chat == chat:
+                self._reached[chat] = found.cursor

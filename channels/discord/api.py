@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urljoin
 
 import aiohttp
 from discord.http import HTTPClient, Ratelimit, Route
@@ -15,6 +16,8 @@ from channels.errors import FormatRejected, OutcomeUnknown, Rejected, RetryLater
 
 Payload = dict[str, Any]
 
+MEDIA_URL = "https://media.discordapp.net/"
+UNKNOWN_MESSAGE = 10008
 CALL_TIMEOUT = aiohttp.ClientTimeout(total=20)
 FILE_TIMEOUT = aiohttp.ClientTimeout(total=120)
 LONGEST_BUCKET_WAIT = 1.0
@@ -85,24 +88,44 @@ class Api(HTTPClient):
         self._bot_token = token
         self._url = (url or Route.BASE).rstrip("/")
         self._paused_until = 0.0
+        self.media_url = MEDIA_URL if self._url == Route.BASE else urljoin(self._url, "/")
 
     async def call(self, method: str, path: str, json: object = None, **ids: str) -> Any:
         route = Route(method, path, **ids)
         return await (self.request(route) if json is None else self.request(route, json=json))
 
+    async def message(self, channel_id: str, message_id: str) -> Payload:
+        path = "/channels/{channel_id}/messages/{message_id}"
+        return dict(await self.call("GET", path, channel_id=channel_id, message_id=message_id))
+
+    async def page_after(self, channel_id: str, after: int) -> list[Payload]:
+        """Oldest first. Only the last page is shorter than `PAGE_SIZE`."""
+        route = Route("GET", "/channels/{channel_id}/messages", channel_id=channel_id)
+        page = await self.request(route, params={"after": after, "limit": PAGE_SIZE})
+        return sorted(page, key=lambda message: int(message["id"]))
+
     async def messages_after(self, channel_id: str, after: int) -> AsyncIterator[Payload]:
-        """Oldest first."""
+        """Oldest first. Once begun it waits out rate limits, since starting over would meet them at the same page."""
+        page = await self.page_after(channel_id, after)
         while True:
-            route = Route("GET", "/channels/{channel_id}/messages", channel_id=channel_id)
-            page = await self.request(route, params={"after": after, "limit": PAGE_SIZE})
-            for message in sorted(page, key=lambda message: int(message["id"])):
-                after = int(message["id"])
+            for message in page:
                 yield message
             if len(page) < PAGE_SIZE:
                 return
+            page = await self._page_in_turn(channel_id, int(page[-1]["id"]))
+
+    async def _page_in_turn(self, channel_id: str, after: int) -> list[Payload]:
+        while True:
+            try:
+                return await self.page_after(channel_id, after)
+            except RetryLater as error:
+                if not error.after:
+                    raise
+                await asyncio.sleep(error.after)
 
     async def request(self, route: Route, **options: Any) -> Any:
-        if (pause := self._paused_until - time.monotonic()) > 0:
+        # Responses to interactions are exempt from the global limit.
+        if (pause := self._paused_until - time.monotonic()) > 0 and not route.webhook_token:
             raise RetryLater("Discord's global rate limit is used up", pause)
         if self.token is None:
             self.connector = network.connector()  # the gateway's socket shares the session

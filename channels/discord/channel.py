@@ -10,7 +10,7 @@ from discord.http import Route
 
 from channels.contract import Capabilities, Channel, Host, Rate
 from channels.discord import attachments
-from channels.discord.api import FILE_TIMEOUT, Api, Payload, Refusal, snowflake_at
+from channels.discord.api import FILE_TIMEOUT, UNKNOWN_MESSAGE, Api, Payload, Refusal, snowflake_at
 from channels.discord.directory import channel_of
 from channels.discord.gateway import TOKEN_ADVICE
 from channels.discord.interactions import button_rows
@@ -23,7 +23,7 @@ TOKEN_SHAPE = re.compile(r"[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
 NONCE_WINDOW = 60  # Discord promises "a few minutes", and the resend must fall within them too
 CLOCK_SKEW = 60
 SUPPRESS_EMBEDS, SUPPRESS_NOTIFICATIONS = 1 << 2, 1 << 12
-UNKNOWN_MESSAGE, THREAD_ARCHIVED = 10008, 50083
+THREAD_ARCHIVED = 50083
 MAY_NOT_REPLY = (160002, 160009)  # without the Read Message History permission
 
 
@@ -35,6 +35,7 @@ class DiscordChannel(Channel):
         private_rates=(Rate(5, 5),),
         group_rates=(Rate(5, 5),),
         overall_rates=(Rate(50, 1),),
+        threads_share_rates=False,
         preview_interval=1.25,
         typing_lasts=10,
         upload_limit=10 << 20,
@@ -53,11 +54,13 @@ class DiscordChannel(Channel):
         return await self._post(message, lambda body: self._api.request(_messages_route(chat), json=body))
 
     async def upload(self, chat: Chat, file: Upload, message: Outgoing) -> str:
+        name = attachments.SPOILER_PREFIX + file.name if file.spoiler else file.name
+
         def post_with_file(body: Payload) -> Awaitable[Any]:
-            body = body | {"attachments": [{"id": 0, "filename": file.name}]}
+            body = body | {"attachments": [{"id": 0, "filename": name}]}
             form = [
                 {"name": "payload_json", "value": json.dumps(body)},
-                {"name": "files[0]", "value": file.data, "filename": file.name, "content_type": file.mime},
+                {"name": "files[0]", "value": file.data, "filename": name, "content_type": file.mime},
             ]
             return self._api.request(_messages_route(chat), form=form, timeout=FILE_TIMEOUT)
 

@@ -7,8 +7,8 @@ from discord import ApplicationFlags, ChannelType, Permissions
 from channels.checks import CAN_CHAT, Checks, Finding, failed, ok, unreachable, warning
 from channels.discord.api import Api, Payload, TokenRefused
 from channels.discord.channel import TOKEN_SHAPE
-from channels.discord.directory import THREAD_TYPES, channel_of
-from channels.discord.gateway import TOKEN_ADVICE
+from channels.discord.directory import FORUM_TYPES, THREAD_TYPES, channel_of
+from channels.discord.gateway import TOKEN_ADVICE, WITHOUT_CONTENT
 from channels.errors import Rejected, SendError
 from channels.messages import Chat
 
@@ -16,7 +16,6 @@ NEEDED = Permissions(
     view_channel=True, send_messages=True, send_messages_in_threads=True, read_message_history=True, attach_files=True
 )
 CONTENT_INTENT = ApplicationFlags(gateway_message_content=True, gateway_message_content_limited=True)
-THREADS_ONLY = (ChannelType.forum.value, ChannelType.media.value)
 PORTAL = "In the Discord developer portal, open your application"
 
 
@@ -40,7 +39,7 @@ class DiscordChecks(Checks):
         findings = [ok(f"The token is that of {me['username']}.")]
         if not application.get("flags", 0) & CONTENT_INTENT.value:
             remedy = f"{PORTAL}, then Bot, and switch on Message Content Intent."
-            findings.append(failed("The Message Content intent is off, so the bot cannot connect.", remedy))
+            findings.append(failed(WITHOUT_CONTENT, remedy))
         if application.get("interactions_endpoint_url"):
             remedy = f"{PORTAL}, then General Information, and clear Interactions Endpoint URL."
             findings.append(failed("Slash commands and buttons go to another program.", remedy))
@@ -117,7 +116,7 @@ def _faults(channel: Payload, granted: Permissions) -> Iterator[Finding]:
         yield failed("This is a category.", "Name one of its channels.")
     if channel.get("thread_metadata", {}).get("locked") and not granted.manage_threads:
         yield failed("The thread is locked.", "Unlock it.")
-    sending = "send_messages_in_threads" if channel["type"] in (*THREAD_TYPES, *THREADS_ONLY) else "send_messages"
+    sending = "send_messages_in_threads" if channel["type"] in (*THREAD_TYPES, *FORUM_TYPES) else "send_messages"
     needs = (("view_channel", failed), (sending, failed), ("read_message_history", warning), ("attach_files", warning))
     for name, finding in needs:
         if not getattr(granted, name):

@@ -8,6 +8,7 @@ from channels.discord.api import Api, Payload
 from channels.messages import Chat
 
 THREAD_TYPES = (10, 11, 12)
+FORUM_TYPES = (15, 16)  # channels that hold only threads
 LONGEST_SERVER_WAIT = 2
 
 
@@ -16,6 +17,7 @@ class Place:
     chat: Chat
     server: str | None = None  # None in a DM
     name: str = ""
+    type: int = 0
 
 
 def channel_of(chat: Chat) -> str:
@@ -26,6 +28,7 @@ def channel_of(chat: Chat) -> str:
 class Directory:
     def __init__(self, api: Api) -> None:
         self._api = api
+        self.media_url = api.media_url
         self.bot_id = ""
         self.places: dict[str, Place] = {}
         self.role_names: dict[str, str] = {}
@@ -64,7 +67,7 @@ class Directory:
 
     def add_channel(self, channel: Payload) -> Place:
         ids = (channel["parent_id"], channel["id"]) if channel["type"] in THREAD_TYPES else (channel["id"],)
-        place = Place(Chat("discord", *ids), channel.get("guild_id"), channel.get("name") or "")
+        place = Place(Chat("discord", *ids), channel.get("guild_id"), channel.get("name") or "", channel["type"])
         self.places[channel["id"]] = place
         return place
 

@@ -9,6 +9,7 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 import discord
@@ -20,12 +21,16 @@ from channels.contract import Host
 from channels.discord.api import Api, Payload, TokenRefused, network_errors
 from channels.errors import Misconfigured, SendError
 
+log = logging.getLogger(__name__)
+
 Handlers = Mapping[str, Callable[[Payload], Any]]
 
-INTENTS = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True)
 CONNECT_TIMEOUT = 30
 RESUME_WINDOW = 180  # the address for resuming may never come back
+STEADY_AFTER = 5  # a connection that ends sooner lengthens the wait for the next
 LOW_IDENTIFY_BUDGET = 50
+SESSION_LOST_CODES = (4003, 4007, 4009)  # invalidated, a wrong sequence number, timed out
+INTENT_REFUSED = 4014
 
 TOKEN_ADVICE = (
     "In the Discord developer portal, open your application, then Bot, then Reset Token, "
@@ -35,9 +40,11 @@ TOKEN_REFUSED = f"Discord refused the token. {TOKEN_ADVICE}"
 FATAL_CLOSE_CODES = {
     4004: TOKEN_REFUSED,
     4011: "Discord wants this bot sharded, which chatbridge cannot do. Keep it in fewer than 2,500 servers.",
-    4014: "Discord refused the Message Content intent. In the Discord developer portal, open your application, "
-    "then Bot, and switch on Message Content Intent under Privileged Gateway Intents.",
 }
+WITHOUT_CONTENT = (
+    "The Message Content intent is off, so the bot reads only DMs, slash commands and messages that mention it. "
+    "It cannot follow a thread, overhear a channel, relay a room, or see what someone replies to."
+)
 
 discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
 # At debug level the SDK logs whole payloads, with the tokens of interactions.
@@ -48,10 +55,8 @@ class Gateway:
     def __init__(self, api: Api, host: Host, handlers: Handlers) -> None:
         self._api = api
         self._host = host
-        self._client = discord.Client(intents=INTENTS, max_messages=None)
-        self._client.http = api
-        self._client.loop = asyncio.get_running_loop()
-        self._client._connection.parsers = dict(handlers)
+        self._handlers = handlers
+        self._client = self._new_client(message_content=True)
         self._socket: DiscordWebSocket | None = None
         self._dropped_at = 0.0
         self._backoff = Backoff()
@@ -64,13 +69,33 @@ class Gateway:
             except TokenRefused:
                 raise Misconfigured(TOKEN_REFUSED) from None
             except (ReconnectWebSocket, discord.ConnectionClosed) as error:
-                if isinstance(error, discord.ConnectionClosed) and error.code in FATAL_CLOSE_CODES:
-                    raise Misconfigured(FATAL_CLOSE_CODES[error.code]) from None
+                code = error.code if isinstance(error, discord.ConnectionClosed) else None
+                if code in FATAL_CLOSE_CODES:
+                    raise Misconfigured(FATAL_CLOSE_CODES[code]) from None
+                if code == INTENT_REFUSED:
+                    log.warning("%s Switch it on in the Discord developer portal, and restart.", WITHOUT_CONTENT)
+                    self._client, self._socket = self._new_client(message_content=False), None
                 self._host.trouble("the connection to Discord's gateway closed")
                 await self._backoff.wait()
             except SendError as error:
                 self._host.trouble(str(error))
                 await self._backoff.wait(error)
+
+    def _new_client(self, *, message_content: bool) -> discord.Client:
+        intents = discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=message_content)
+        client = discord.Client(intents=intents, max_messages=None)
+        client.http = self._api
+        client.loop = asyncio.get_running_loop()
+        client._connection.parsers = {name: partial(self._handle, name) for name in self._handlers}
+        return client
+
+    def _handle(self, name: str, payload: Payload) -> None:
+        try:
+            self._handlers[name](payload)
+        except Exception:
+            if name == "READY":  # nothing works without it
+                raise
+            log.exception("Discord's %s event was skipped", name)
 
     async def _connect(self) -> DiscordWebSocket:
         last = self._socket
@@ -96,7 +121,7 @@ class Gateway:
         return yarl.URL(gateway["url"])
 
     async def _receive(self, socket: DiscordWebSocket) -> NoReturn:
-        opened_at = socket.sequence
+        opened_at, first_sequence = time.monotonic(), socket.sequence
         close_code = 4000  # keeps the session open for resuming
         try:
             while True:
@@ -106,9 +131,12 @@ class Gateway:
             close_code = 1000
             raise
         finally:
-            self._dropped_at = time.monotonic()
-            if socket.sequence != opened_at:
+            if socket.sequence != first_sequence:  # a resume that fails does not extend the time for resuming
+                self._dropped_at = time.monotonic()
+            if time.monotonic() - opened_at > STEADY_AFTER:
                 self._backoff.reset()
+            if socket.socket.close_code in SESSION_LOST_CODES:
+                self._socket = None
             with suppress(TimeoutError):
                 async with asyncio.timeout(1):
                     await socket.close(close_code)

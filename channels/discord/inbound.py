@@ -1,41 +1,58 @@
 """Turns Discord's payloads into `Incoming` events. No I/O."""
 
-import re
 import time
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from channels.discord.api import Payload, time_of
-from channels.discord.attachments import attachments_of
+from channels.discord.attachments import Holder
+from channels.discord.content import SHOWN_FIELDS, WRITTEN_TYPES, content_of
 from channels.discord.directory import Directory, Place
-from channels.discord.markdown import as_markdown
-from channels.messages import Incoming, Quote, Sender
+from channels.discord.markup import Markup, name_of
+from channels.messages import Attachment, Incoming, Quote, Sender
 
-WRITTEN_TYPES = (0, 19, 20, 23)  # plain, reply and two kinds of answer to a command; the rest are system notices
+REPLY, THREAD_STARTER = 19, 21
 SLASH_COMMAND, BUTTON_PRESS = 2, 3
-MARKUP = re.compile(r"<(?P<sigil>@[!&]?|#|a?(?P<emoji>:\w+:))(?P<id>\d+)>(?P<space> ?)")
+WITHHELD = Attachment("other", "message without a mention")
 
 
 class Reader:
     def __init__(self, directory: Directory) -> None:
         self._directory = directory
 
-    def is_from_others(self, message: Payload) -> bool:
-        return message.get("type") in WRITTEN_TYPES and message["author"]["id"] != self._directory.bot_id
+    def is_for_host(self, message: Payload) -> bool:
+        """Not the bot's own, no system notice, and not left blank for lack of the Message Content intent."""
+        if message.get("type") not in WRITTEN_TYPES or message["author"]["id"] == self._directory.bot_id:
+            return False
+        return not _is_blank(message) or self.is_addressed(message)
+
+    def is_addressed(self, message: Payload) -> bool:
+        replied_to = (message.get("referenced_message") or {}).get("author", {}).get("id")
+        return replied_to == self._directory.bot_id or self._is_mentioned(message)
 
     def message(self, message: Payload, place: Place) -> Incoming:
+        content = self._content(message, place)
         return _event(
             place,
             id=message["id"],
             sender=_sender(message["author"], message.get("member"), is_webhook="webhook_id" in message),
-            text=(text := self._text(message)),
-            markdown=as_markdown(text) if place.server else None,
             sent_at=time_of(message["id"]),
-            mentioned=any(map(self._is_own_mention, MARKUP.finditer(message["content"]))),
-            quote=self._quote(message),
-            attachments=attachments_of(message),
+            mentioned=self._is_mentioned(message),
+            quote=self._replied_to(message, place),
+            may_continue=bool(content["forwards"]),  # a comment on a forward follows as a message of its own
             cursor=message["id"],
+            **content | ({"attachments": (WITHHELD,)} if _is_blank(message) else {}),
+        )
+
+    def quote(self, message: Payload, place: Place) -> Quote:
+        author = message["author"]
+        return Quote(
+            message["id"],
+            name_of(author, message.get("member")),
+            from_me=author["id"] == self._directory.bot_id,
+            missing=message["type"] in WRITTEN_TYPES and _is_blank(message),
+            **self._content(message, place),
         )
 
     def edit(self, message: Payload, place: Place) -> Incoming:
@@ -67,39 +84,34 @@ class Reader:
         )
         if interaction["type"] == BUTTON_PRESS:
             return replace(event, kind="button", text=data["custom_id"], target=interaction["message"]["id"])
-        arguments = (str(option.get("value", "")) for option in data.get("options", ()))
-        return replace(event, text=" ".join((f"/{data['name']}", *arguments)))
+        return replace(event, text=command_text(interaction))
 
-    def _quote(self, message: Payload) -> Quote | None:
+    def _content(self, message: Payload, place: Place) -> dict[str, Any]:
+        holder = Holder(message["channel_id"], message["id"])
+        return content_of(message, holder, self._directory, formatted=place.server is not None)
+
+    def _replied_to(self, message: Payload, place: Place) -> Quote | None:
         if quoted := message.get("referenced_message"):
-            author = quoted["author"]
-            return Quote(quoted["id"], _name(author), self._text(quoted), author["id"] == self._directory.bot_id)
-        # As a quote, forwarded text cannot pass for the sender's own words or commands.
-        if forwarded := message.get("message_snapshots"):
-            return Quote(message["message_reference"]["message_id"], text=self._text(forwarded[0]["message"]))
+            # A thread's first entry only mirrors the message that it hangs from, which is its root.
+            return None if quoted["type"] == THREAD_STARTER else self.quote(quoted, place)
+        if message["type"] == REPLY:
+            return Quote(message.get("message_reference", {}).get("message_id", ""), missing=True)
         return None
 
-    def _is_own_mention(self, markup: re.Match[str]) -> bool:
-        own = markup["id"] == self._directory.bot_id or markup["id"] in self._directory.own_roles
-        return own and markup["sigil"].startswith("@")
+    def _is_mentioned(self, message: Payload) -> bool:
+        if _is_blank(message):
+            return not self._directory.own_roles.isdisjoint(message.get("mention_roles", ()))
+        return Markup(self._directory, message).mentions_bot(message["content"])
 
-    def _text(self, message: Payload) -> str:
-        def readable(markup: re.Match[str]) -> str:
-            if self._is_own_mention(markup):
-                return ""
-            name = markup["emoji"] or self._mentioned_name(markup["sigil"], markup["id"], message)
-            return name + markup["space"] if name else markup[0]
 
-        return MARKUP.sub(readable, message["content"]).strip()
+def command_text(interaction: Payload) -> str:
+    data = interaction["data"]
+    return " ".join((f"/{data['name']}", *(str(option.get("value", "")) for option in data.get("options", ()))))
 
-    def _mentioned_name(self, sigil: str, target: str, message: Payload) -> str | None:
-        if sigil == "#":
-            name = place.name if (place := self._directory.places.get(target)) else None
-        elif sigil == "@&":
-            name = self._directory.role_names.get(target)
-        else:
-            name = next((_name(user) for user in message.get("mentions", ()) if user["id"] == target), None)
-        return name and sigil[0] + name
+
+def _is_blank(message: Payload) -> bool:
+    """Nobody can send such a message: Discord has withheld its content."""
+    return not any(map(message.get, SHOWN_FIELDS))
 
 
 def _event(place: Place, **facts: Any) -> Incoming:
@@ -109,15 +121,11 @@ def _event(place: Place, **facts: Any) -> Incoming:
     )
 
 
-def _name(user: Payload) -> str:
-    return str(user.get("global_name") or user["username"])
-
-
 def _sender(user: Payload, member: Payload | None, is_webhook: bool = False) -> Sender:
     member = member or {}
     return Sender(
         user["id"],
-        member.get("nick") or _name(user),
+        name_of(user, member),
         is_bot=is_webhook or user.get("bot", False),
         roles=tuple(member.get("roles", ())),
     )

@@ -1,13 +1,19 @@
 """Slash commands and buttons: what Discord must be told about them."""
 
 import logging
+import tomllib
 from collections.abc import Sequence
+from importlib.resources import files
+
+from discord import Permissions
 
 from channels.contract import CommandInfo
 from channels.discord.api import Api, Payload
+from channels.discord.directory import THREAD_TYPES
+from channels.discord.inbound import BUTTON_PRESS, command_text
 from channels.discord.render import literal
 from channels.errors import SendError
-from channels.messages import Button, Incoming
+from channels.messages import Button
 
 log = logging.getLogger(__name__)
 
@@ -35,15 +41,43 @@ async def register_commands(api: Api, application_id: str, commands: Sequence[Co
         log.warning("Discord's slash commands were not updated, but commands still work as text: %s", error)
 
 
-async def acknowledge(api: Api, interaction: Payload, event: Incoming) -> None:
+def can_answer(interaction: Payload) -> bool:
+    """Discord offers a command everywhere in a server, even where the bot may not look or write."""
+    if not interaction.get("guild_id") or "app_permissions" not in interaction:
+        return True
+    granted = Permissions(int(interaction["app_permissions"]))
+    in_thread = interaction.get("channel", {}).get("type") in THREAD_TYPES
+    may_send = granted.send_messages_in_threads if in_thread else granted.send_messages
+    return granted.administrator or (granted.view_channel and may_send)
+
+
+async def acknowledge(api: Api, interaction: Payload) -> None:
     """The real reply is an ordinary message, since only those have a nonce.
 
     A command must get some response. A deferred one would be left "thinking", so it is echoed to its sender alone.
     """
-    response: Payload = {"type": RESPOND_WITH_NOTHING}
-    if event.kind == "message":
-        echo = {"content": literal(event.text[:200]), "flags": EPHEMERAL, "allowed_mentions": {"parse": []}}
-        response = {"type": RESPOND_WITH_MESSAGE, "data": echo}
+    if interaction["type"] == BUTTON_PRESS:
+        await _respond(api, interaction, {"type": RESPOND_WITH_NOTHING})
+    else:
+        echo = _for_sender(command_text(interaction)[:200])
+        await _respond(api, interaction, {"type": RESPOND_WITH_MESSAGE, "data": echo})
+
+
+async def explain_no_access(api: Api, interaction: Payload, *, acknowledged: bool = False) -> None:
+    phrases = tomllib.loads(files("channels.discord").joinpath("phrases.toml").read_text("utf-8"))["no_access"]
+    notice = _for_sender(phrases.get(interaction.get("locale", "").partition("-")[0], phrases["en"]))
+    if acknowledged:
+        ids = {"webhook_id": interaction["application_id"], "webhook_token": interaction["token"]}
+        await api.call("POST", "/webhooks/{webhook_id}/{webhook_token}", notice, **ids)
+    else:
+        await _respond(api, interaction, {"type": RESPOND_WITH_MESSAGE, "data": notice})
+
+
+def _for_sender(text: str) -> Payload:
+    return {"content": literal(text), "flags": EPHEMERAL, "allowed_mentions": {"parse": []}}
+
+
+async def _respond(api: Api, interaction: Payload, response: Payload) -> None:
     # Under these names the SDK gives each interaction a rate limit bucket of its own.
     path = "/interactions/{webhook_id}/{webhook_token}/callback"
     await api.call("POST", path, response, webhook_id=interaction["id"], webhook_token=interaction["token"])

@@ -11,13 +11,18 @@ from channels.contract import Host
 from channels.discord import interactions
 from channels.discord.api import Api, Payload
 from channels.discord.directory import Directory, Place
-from channels.discord.gaps import Gaps, insist
+from channels.discord.gaps import Gaps
 from channels.discord.gateway import Gateway, Handlers
 from channels.discord.inbound import BUTTON_PRESS, SLASH_COMMAND, Reader
-from channels.errors import SendError
+from channels.discord.origins import Origins
+from channels.discord.retrying import insist
+from channels.errors import Rejected, SendError
 from channels.messages import Chat, Incoming
 
 log = logging.getLogger(__name__)
+
+# An interaction waits this long for its chat's gap, and as long again to be stored. Discord allows 3 s in all.
+INTERACTION_PATIENCE = 0.3
 
 
 class Receiver:
@@ -26,7 +31,8 @@ class Receiver:
         self._host = host
         self._directory = Directory(api)
         self._reader = Reader(self._directory)
-        self._gaps = Gaps(api, host, self._directory)
+        self._origins = Origins(api, self._directory)
+        self._gaps = Gaps(api, host, self._directory, self._origins)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -55,11 +61,13 @@ class Receiver:
             "CHANNEL_UPDATE": directory.add_channel,
             "CHANNEL_DELETE": directory.remove_channel,
             "THREAD_CREATE": directory.add_channel,
+            "THREAD_UPDATE": directory.add_channel,
             "THREAD_DELETE": directory.remove_channel,
         }
 
     def _on_ready(self, ready: Payload) -> None:
         self._directory.start_session(ready)
+        self._origins.forget_all()
         self._host.connected(self._directory.bot_id)
         self._gaps.reopen()
         self._start(interactions.register_commands(self._api, ready["application"]["id"], self._host.commands))
@@ -73,26 +81,42 @@ class Receiver:
             self._gaps.reopen()
 
     def _on_message(self, message: Payload) -> None:
-        if self._reader.is_from_others(message):
+        if self._reader.is_for_host(message):
             self._start(self._deliver(self._reader.message, message))
 
     def _on_update(self, message: Payload) -> None:
-        if message.get("edited_timestamp") and self._reader.is_from_others(message):
+        self._origins.forget(message["id"])
+        if message.get("edited_timestamp") and self._reader.is_for_host(message):
             self._start(self._deliver(self._reader.edit, message))
 
     def _on_deletion(self, deletion: Payload) -> None:
         for message_id in deletion.get("ids") or [deletion["id"]]:
+            self._origins.forget(message_id)
             self._start(self._deliver(self._reader.deletion, deletion | {"id": message_id}))
 
     def _on_interaction(self, interaction: Payload) -> None:
-        async def deliver_then_acknowledge() -> None:
-            event = await self._deliver(self._reader.interaction, interaction)
-            await interactions.acknowledge(self._api, interaction, event)
+        if interaction["type"] not in (SLASH_COMMAND, BUTTON_PRESS):
+            return
+        if interactions.can_answer(interaction):
+            self._start(self._respond(interaction, self._start(self._deliver(self._reader.interaction, interaction))))
+        else:
+            self._start(interactions.explain_no_access(self._api, interaction))
 
-        if interaction["type"] in (SLASH_COMMAND, BUTTON_PRESS):
-            self._start(deliver_then_acknowledge())
+    async def _respond(self, interaction: Payload, delivery: asyncio.Task[None]) -> None:
+        """Once it is stored, if that is soon enough."""
+        await asyncio.wait([delivery], timeout=INTERACTION_PATIENCE)
+        if not delivery.done():
+            channel_id = interaction["channel_id"]
+            place = self._directory.places.get(channel_id)
+            self._gaps.catch_up.release(place.chat if place else Chat("discord", channel_id))
+            await asyncio.wait([delivery], timeout=INTERACTION_PATIENCE)
+        if acknowledged := not (delivery.done() and delivery.exception()):
+            await interactions.acknowledge(self._api, interaction)
+            await asyncio.wait([delivery])
+        if isinstance(delivery.exception(), Rejected):  # such as a private thread that the bot is not in
+            await interactions.explain_no_access(self._api, interaction, acknowledged=acknowledged)
 
-    async def _deliver(self, read: Callable[[Payload, Place], Incoming], payload: Payload) -> Incoming:
+    async def _deliver(self, read: Callable[[Payload, Place], Incoming], payload: Payload) -> None:
         channel_id = payload["channel_id"]
         # Looking up an unknown thread must not let its later messages overtake.
         async with self._locks.setdefault(channel_id, asyncio.Lock()):
@@ -101,13 +125,15 @@ class Receiver:
             else:
                 place = Place(Chat("discord", channel_id))
             event = read(payload, place)
+            if "author" in payload:  # a message, not a deletion or an interaction
+                event = await self._origins.complete(event, payload, place)
             await self._gaps.catch_up.accept(event)
-        return event
 
-    def _start(self, work: Coroutine[Any, Any, object]) -> None:
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._finished)
+        return task
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)

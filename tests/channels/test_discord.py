@@ -1,14 +1,12 @@
 """Receiving from Discord, beyond the shared contract."""
 
 import asyncio
-import logging
 
 import pytest
 
-from channels.contract import CommandInfo
+from channels.backoff import Backoff
 from channels.errors import Misconfigured, Rejected
-from channels.messages import Attachment, Button, Quote
-from tests.channels.host import assert_no_secret, listening, outgoing
+from tests.channels.host import listening, outgoing
 from tests.fakes.fixtures import only
 from tests.fakes.platform import Fault, File
 from tests.waiting import until
@@ -30,9 +28,66 @@ async def test_a_token_of_the_wrong_shape_is_explained_but_neither_shown_nor_sen
     assert platform.rest.calls == []
 
 
-async def test_a_missing_intent_is_explained(platform, host):
-    platform.gateway.content_intent_granted = False
-    assert "switch on Message Content Intent" in await refusal_of(platform.channel(), host)
+async def test_without_the_content_intent_mentions_and_dms_are_served(platform, host, caplog):
+    platform.gateway.content_intent_granted, group = False, platform.group()
+    async with listening(platform, host) as channel:
+        aside = await platform.say(group, "among ourselves", person=2)
+        await platform.say(group, "is it so?", mention=True, reply_to=aside)
+        await platform.say(group, "unpinged", reply_to=await channel.send(group, outgoing("yes")))
+        await platform.say(group, f"<@&{platform.bot_role}> by role", mention_roles=[platform.bot_role])
+        await until(lambda: len(host.events) == 3)
+        await host.event(id=await platform.say(platform.dm(), "private"))
+    mention, reply, by_role, private = host.events
+    assert (mention.text, mention.quote.missing, private.text) == ("is it so?", True, "private")
+    assert reply.quote.from_me and by_role.mentioned
+    assert [each.kind for each in reply.attachments + by_role.attachments] == ["other", "other"]
+    assert "reads only DMs, slash commands and messages that mention it" in caplog.text
+
+
+@pytest.mark.parametrize("code", [4003, 4007, 4009])
+async def test_a_session_that_is_lost_is_not_resumed(platform, host, channel, code):
+    await host.event(id=await platform.say(platform.dm(), "before"))
+    await platform.gateway.drop(resumable=True, code=code)
+    await platform.say(platform.dm(), "meanwhile")
+    await host.event(text="meanwhile")
+    assert platform.gateway.sessions == 2
+
+
+async def test_connections_that_end_at_once_are_tried_ever_more_slowly(platform, host, channel, monkeypatch):
+    waits = []
+
+    async def note_wait(backoff, error=None):
+        waits.append(backoff.delay())
+
+    monkeypatch.setattr(Backoff, "wait", note_wait)
+    for _ in range(4):
+        await until(lambda: host.healthy)
+        await platform.gateway.drop(resumable=True)
+        await platform.listening.wait()
+    assert waits[3] > 4 * waits[0]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["MESSAGE_CREATE", "MESSAGE_UPDATE", "MESSAGE_DELETE", "INTERACTION_CREATE", "GUILD_CREATE", "THREAD_CREATE"],
+)
+async def test_a_malformed_event_is_skipped(platform, host, channel, name):
+    await platform.gateway.dispatch(name, {"type": 2 if name == "INTERACTION_CREATE" else 0})
+    await host.event(id=await platform.say(platform.dm(), "fine"))
+    assert host.troubles == []
+
+
+async def test_an_event_that_can_never_be_stored_does_not_stop_its_chat(platform, host, channel):
+    store = host.accept
+
+    async def storing_as_utf8(event):
+        event.text.encode()
+        await store(event)
+
+    host.accept = storing_as_utf8
+    await platform.say(platform.dm(), "\ud83d")
+    await host.event(id=await platform.say(platform.dm(), "fine"))
+    assert host.texts == ["fine"]
 
 
 async def test_a_token_revoked_while_connected_ends_listening(platform, host):
@@ -80,13 +135,6 @@ async def test_only_a_mention_of_the_bot_or_its_role_counts(platform, host, chan
     assert heard == [("hi", True), ("hi", True), ("@Staff hi", False), ("@everyone hi", False)]
 
 
-async def test_markup_becomes_readable(platform, host, channel):
-    group = platform.group()
-    text = f"ask <@7> in <#{group.id}> <a:wave:12> or <@8>\n    indented"
-    message_id = await platform.say(group, text, mentions=[{"id": "7", "username": "ada"}])
-    assert (await host.event(id=message_id)).text == "ask @ada in #room1 :wave: or <@8>\n    indented"
-
-
 async def test_webhooks_are_bots_and_system_notices_are_dropped(platform, host, channel):
     await platform.say(platform.group(), "pinned a message", type=6)
     await platform.say(platform.group(), "deployed", webhook_id="5")
@@ -116,23 +164,6 @@ async def test_a_purge_deletes_each_message(platform, host, channel):
     await platform.delete(platform.group(), *ids)
     await host.event(kind="delete", target=ids[1])
     assert [event.target for event in host.events if event.kind == "delete"] == ids
-
-
-async def test_forwarded_text_is_a_quote(platform, host, channel):
-    forward = {
-        "message_reference": {"type": 1, "message_id": "44"},
-        "message_snapshots": [{"message": {"content": "/new"}}],
-    }
-    event = await host.event(id=await platform.say(platform.dm(), "", **forward))
-    assert (event.text, event.quote) == ("", Quote("44", text="/new"))
-
-
-async def test_stickers_and_polls_are_named_but_have_no_file(platform, host, channel):
-    message_id = await platform.say(platform.dm(), "", files=[File("Wave", "", kind="sticker")], poll={})
-    attachments = (await host.event(id=message_id)).attachments
-    assert attachments == (Attachment("sticker", "Wave"), Attachment("other", "poll"))
-    with pytest.raises(Rejected):
-        await channel.download(attachments[0], 100)
 
 
 async def test_an_expired_attachment_is_refreshed_while_its_message_lasts(platform, host, channel):
@@ -187,38 +218,3 @@ async def test_an_unreadable_message_does_not_stop_its_chat(platform, host, chan
     await platform.say(platform.dm(), "fine")
     await host.event(text="fine")
     assert platform.gateway.sessions == 1
-
-
-async def test_a_command_is_acknowledged_for_good_once_it_is_stored(platform, host, channel, caplog):
-    caplog.set_level(logging.DEBUG)
-    platform.roles[platform.user_id(1)] = [platform.staff_role]
-    host.gate.clear()
-    interaction = await platform.command(await platform.thread(platform.group()), "mode", "code")
-    await until(lambda: host.offered)
-    await channel.typing(platform.dm(), None)  # a round trip, in which an early acknowledgement would arrive
-    assert platform.responses == {}
-    host.gate.set()
-    response = await until(lambda: platform.responses.get(interaction))
-    assert (response["type"], response["data"]["flags"]) == (4, 64)
-    (event,) = host.events
-    assert (event.sender.locale, event.sender.roles, event.cursor) == ("es-ES", (platform.staff_role,), None)
-    assert event.chat.thread and event.server == platform.server_id
-    assert platform.interactions[interaction]["token"] not in caplog.text
-    assert_no_secret(platform, caplog.text)
-
-
-async def test_a_button_outlives_a_restart(platform, host):
-    async with listening(platform, host) as channel:
-        await channel.send(platform.dm(), outgoing("Again?", buttons=(Button("Retry", "/retry"),)))
-    async with listening(platform, host):
-        interaction = await platform.press(platform.dm(), platform.posts[platform.dm()][0], "Retry")
-        assert await until(lambda: platform.responses.get(interaction)) == {"type": 6}
-    assert host.texts == ["/retry"]
-
-
-async def test_refused_commands_do_not_stop_receiving(platform, host, caplog):
-    host.commands = [CommandInfo("Not Valid", "Discord refuses this name")]
-    async with listening(platform, host):
-        await until(lambda: "slash commands were not updated" in caplog.text)
-        await platform.say(platform.dm(), "hello")
-        assert await host.event(text="hello")

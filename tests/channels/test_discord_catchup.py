@@ -1,11 +1,13 @@
 """What Discord's adapter makes of messages sent while it had no session."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
 
+from channels import catchup
 from channels.discord import directory
-from tests.channels.host import listening
+from tests.channels.host import listening, outgoing
 from tests.fakes.fixtures import only
 from tests.fakes.platform import Fault
 from tests.waiting import until
@@ -123,3 +125,83 @@ async def test_a_server_is_read_when_its_outage_ends(platform, host, heard_befor
         await until(lambda: "its server is unavailable" in caplog.text)
         await platform.gateway.dispatch("GUILD_CREATE", platform.server())
         assert (await host.event(text="missed")).mentioned
+
+
+async def chatter(platform, chat, lines):
+    for number in range(lines):
+        await platform.say(chat, f"line {number}", person=2)
+
+
+async def test_a_gap_of_ignored_lines_is_read_once_through_the_rate_limit(platform, host, heard_before):
+    await heard_before(platform.group())
+    platform.rest.history_limit, store = (5, 1.5), host.accept
+    host.accept = lambda event: store(replace(event, cursor=None))
+    await chatter(platform, platform.group(), 600)
+    await platform.say(platform.group(), "missed", mention=True)
+    async with listening(platform, host):
+        await host.event(text="missed")
+    assert (len(host.offered), len(history_reads(platform))) == (602, 7)
+
+
+async def test_a_mention_overtakes_a_long_gap_and_a_kill_loses_nothing(platform, host, heard_before, monkeypatch):
+    monkeypatch.setattr(catchup, "LONGEST_HOLD", 0.05)
+    await heard_before(group := platform.group())
+    platform.rest.history_limit = (1, 600)
+    await chatter(platform, group, 150)
+    await platform.say(group, "missed", mention=True)
+    async with listening(platform, host):
+        await host.event(text="line 99")
+        await host.event(id=await platform.say(group, "live", mention=True))
+    assert "missed" not in host.texts
+    platform.rest.forget_reads()
+    async with listening(platform, host):
+        await host.event(text="missed")
+    assert len(host.events) == 153
+
+
+async def test_a_kill_loses_nothing_in_a_channel_that_has_no_cursor_yet(platform, host, heard_before):
+    await heard_before(platform.dm())
+    await platform.say(platform.group(), "missed", mention=True)
+    await platform.say(platform.dm(), "later")
+    never = asyncio.Event()
+    platform.rest.before_read = lambda chat: never.wait() if chat == platform.group() else asyncio.sleep(0)
+    async with listening(platform, host):
+        await host.event(text="later")
+    never.set()
+    async with listening(platform, host):
+        assert (await host.event(text="missed")).mentioned
+
+
+async def test_of_what_is_past_the_limit_one_page_is_read(platform, host, heard_before):
+    platform.clock_offset = -2 * host.catch_up_seconds
+    await heard_before(group := platform.group())
+    await platform.say(group, "too old", mention=True)
+    await chatter(platform, group, 450)
+    platform.clock_offset = 0
+    await platform.say(group, "recent")
+    async with listening(platform, host):
+        await host.event(text="recent")
+    assert (host.texts[1], len(host.events), len(history_reads(platform))) == ("too old", 102, 2)
+    assert sum("/members/" in path for _, path in platform.rest.calls) == 1
+
+
+async def test_an_old_message_that_was_answered_is_not_taken_for_missed(platform, host, heard_before):
+    platform.clock_offset = -2 * host.catch_up_seconds
+    await heard_before(platform.dm())
+    await platform.say(platform.dm(), "answered")
+    channel = platform.channel()
+    await channel.send(platform.dm(), outgoing("an answer"))
+    await channel.close()
+    await platform.say(platform.dm(), "unanswered")
+    async with listening(platform, host):
+        await host.event(text="unanswered")
+    assert host.texts == ["before", "unanswered"]
+
+
+async def test_an_unreadable_missed_message_is_skipped(platform, host, heard_before):
+    await heard_before(platform.dm())
+    await platform.say(platform.dm(), "odd", sticker_items=[{}])
+    await platform.say(platform.dm(), "fine")
+    async with listening(platform, host):
+        await host.event(text="fine")
+    assert host.texts == ["before", "fine"]

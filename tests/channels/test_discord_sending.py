@@ -154,3 +154,17 @@ async def test_a_global_limit_holds_back_every_chat(platform, channel):
         with pytest.raises(RetryLater):
             await channel.send(chat, outgoing("hello"))
     assert [method for method, _ in platform.rest.calls].count("POST") == 1
+
+
+async def test_a_search_of_history_gets_past_the_rate_limit(platform, channel, an_hour_ago):
+    platform.rest.history_limit = (1, 1.2)
+    message = an_hour_ago("once")
+    for _ in range(101):
+        await platform.say(platform.group(), "chatter")
+    sent = await channel.send(platform.group(), message)
+    assert await channel.find(platform.group(), message, None) == sent
+
+
+async def test_a_spoiler_is_sent_covered(platform, channel):
+    await channel.upload(platform.dm(), Upload("end.png", "image/png", b"pixels", spoiler=True), outgoing(""))
+    assert platform.posts[platform.dm()][0].file == ("SPOILER_end.png", b"pixels")

@@ -14,7 +14,9 @@ from tests.fakes.platform import FakePlatform
 
 EPOCH = 1_420_070_400
 USERS, DMS, GROUPS = (digit * 10**17 for digit in (3, 4, 5))
-TEXT, DM, PUBLIC_THREAD = 0, 1, 11
+TEXT, DM, PUBLIC_THREAD, FORUM = 0, 1, 11, 15
+EVERY_PERMISSION = (1 << 51) - 1 - 8  # but that of an administrator
+WITHHELD = {"content": "", "attachments": [], "embeds": [], "components": [], "poll": None, "message_snapshots": []}
 REPLY, THREAD_STARTER = 19, 21
 
 
@@ -36,7 +38,9 @@ class FakeDiscord(FakePlatform):
         self.departed = set()  # ids of people who have left the server
         self.archived, self.locked = set(), set()
         self.server_available = True
-        self.interactions, self.responses = {}, {}  # both by the interaction's id
+        self.interactions, self.responses, self.follow_ups = {}, {}, {}  # all by the interaction's id
+        self.app_permissions = EVERY_PERMISSION  # as an interaction tells them
+        self.forums, self.titles = set(), {}
         self.signature = 0  # raise it to expire every attachment address given out so far
         self.clock_offset = 0  # seconds
         self.files = {}
@@ -46,7 +50,8 @@ class FakeDiscord(FakePlatform):
         self.group()
 
     def routes(self):
-        return [web.get("/socket", self.gateway.serve), web.get("/files/{id}", self._serve_file), *self.rest.routes()]
+        files = [web.get("/files/{id}", self._serve_file), web.get("/stickers/{id}.png", self._serve_sticker)]
+        return [web.get("/socket", self.gateway.serve), *files, *self.rest.routes()]
 
     def settings(self):
         return {"token": self.token, "api_url": f"{self.url}/api/v10"}
@@ -63,12 +68,31 @@ class FakeDiscord(FakePlatform):
     def group(self, number=1):
         return self._open(str(GROUPS + number))
 
-    async def thread(self, group, root=None):
+    async def thread(self, group, root=None, title="A thread"):
         chat = self._open(group.id, root or self._new_id())
+        self.titles[chat] = title
         await self.gateway.dispatch("THREAD_CREATE", self.describe(chat))
         if root:
             await self.say(chat, "", reply_to=root, type=THREAD_STARTER)
         return chat
+
+    async def forum_post(self, forum, title, text, **options):
+        """Its first message has the thread's id."""
+        chat = await self.thread(forum, title=title)
+        await self.say(chat, text, id=chat.thread, **options)
+        return chat
+
+    async def forward(self, chat, source, message_id, **options):
+        original = self.history[source][message_id]
+        snapshot = {key: value for key, value in original.items() if key not in ("id", "channel_id", "author")}
+        reference = {"type": 1, "channel_id": original["channel_id"], "message_id": message_id}
+        snapshots = [{"message": snapshot}]
+        return await self.say(chat, "", message_reference=reference, message_snapshots=snapshots, **options)
+
+    def media(self, name, data):
+        """A picture or file of an embed or a component: the address that its author gave, and Discord's copy."""
+        self.files[name] = data
+        return {"url": f"{self.url}/chosen-by-author/{name}", "proxy_url": f"{self.url}/files/{name}"}
 
     async def say(self, chat, text, *, person=None, mention=False, reply_to=None, files=(), bot=False, **fields):
         """`fields` go into the message's payload as they are."""
@@ -76,6 +100,7 @@ class FakeDiscord(FakePlatform):
         message = self.record(chat, self._user(chat, person) | ({"bot": True} if bot else {}), content, reply_to)
         for file in files:
             self._attach(message, file)
+        self.history[chat][fields.get("id", message["id"])] = self.history[chat].pop(message["id"])
         message |= fields
         self.archived.discard(chat)
         self._newest = ("MESSAGE_CREATE", self._as_event(chat, message))
@@ -138,9 +163,10 @@ class FakeDiscord(FakePlatform):
         channel = {"id": chat.thread or chat.id, "last_message_id": self._last_in.get(chat)}
         if _is_dm(chat):
             return channel | {"type": DM}
-        channel |= {"guild_id": self.server_id, "name": f"room{int(chat.id) - GROUPS}"}
-        # A text channel's parent is its category.
-        return channel | {"type": PUBLIC_THREAD if chat.thread else TEXT, "parent_id": chat.id if chat.thread else "9"}
+        channel |= {"guild_id": self.server_id, "name": self.titles.get(chat, f"room{int(chat.id) - GROUPS}")}
+        if chat.thread:
+            return channel | {"type": PUBLIC_THREAD, "parent_id": chat.id}
+        return channel | {"type": FORUM if chat in self.forums else TEXT, "parent_id": "9"}  # its category
 
     def member(self, user_id):
         return {"roles": self.roles[user_id], "nick": self.nicknames.get(user_id)}
@@ -166,11 +192,21 @@ class FakeDiscord(FakePlatform):
     async def announce(self, name, chat, message):
         await self.gateway.dispatch(name, self._as_event(chat, message))
 
-    def signed(self, message):
-        files = [
-            file | {"url": f"{self.url}/files/{file['id']}?hm={self.signature}"} for file in message["attachments"]
-        ]
-        return message | {"attachments": files}
+    def signed(self, part):
+        """As the bot is given it: with addresses that expire, and blank where that needs the content intent."""
+        if isinstance(part, list):
+            return [self.signed(each) for each in part]
+        if not isinstance(part, dict):
+            return part
+        part = {key: self.signed(value) for key, value in part.items()}
+        if "filename" in part:
+            part["url"] = f"{self.url}/files/{part['id']}?hm={self.signature}"
+        elif "proxy_url" in part:
+            part["proxy_url"] += f"?hm={self.signature}"
+        elif "mentions" in part and "author" in part and not self.gateway.shows_content:
+            is_open = _is_dm(self.chats[part["channel_id"]]) or self.bot in (part["author"], *part["mentions"])
+            part |= {} if is_open else WITHHELD
+        return part
 
     def _as_event(self, chat, message):
         """The server and the member are told on the gateway only."""
@@ -194,10 +230,10 @@ class FakeDiscord(FakePlatform):
 
     def _attach(self, message, file):
         file_id = self._new_id()
+        self.files[file_id] = file.data
         if file.kind == "sticker":
             message.setdefault("sticker_items", []).append({"id": file_id, "name": file.name, "format_type": 1})
             return
-        self.files[file_id] = file.data
         mime = f"{file.mime}; charset=utf-8" if file.mime.startswith("text/") else file.mime
         message["attachments"].append(
             {"id": file_id, "filename": file.name, "size": len(file.data), "content_type": mime}
@@ -209,10 +245,15 @@ class FakeDiscord(FakePlatform):
             return web.Response(status=404, text="This content is no longer available.")
         return web.Response(body=self.files[request.match_info["id"]])
 
+    async def _serve_sticker(self, request):
+        return web.Response(body=self.files[request.match_info["id"]])
+
     async def _interact(self, chat, person, **fields):
         user, interaction_id = self._user(chat, person), self._new_id()
         who = {"user": user} if _is_dm(chat) else {"member": self.member(user["id"]) | {"user": user}}
         facts = {"id": interaction_id, "token": f"secret-of-{interaction_id}", "locale": "es-ES"}
+        facts |= {"application_id": self.application_id, "app_permissions": str(self.app_permissions)}
+        facts["channel"] = self.describe(chat)
         self.interactions[interaction_id] = facts | self._where(chat) | who | fields
         self._newest = ("INTERACTION_CREATE", self.interactions[interaction_id])
         await self.redeliver()

@@ -39,6 +39,10 @@ class Gateway:
     def url(self):
         return self.discord.url.replace("http", "ws", 1) + "/socket"
 
+    @property
+    def shows_content(self):
+        return self.content_intent_granted and (not self._intents or self._intents & MESSAGE_CONTENT)
+
     async def dispatch(self, name, data):
         if self._session is None or not self._is_wanted(name, data):
             return
@@ -109,7 +113,5 @@ class Gateway:
 
     def _is_wanted(self, name, data):
         if name.startswith("MESSAGE_"):
-            # Without the content intent a server's messages would be blank, which is as good as unheard.
-            needed = GUILD_MESSAGES | MESSAGE_CONTENT if "guild_id" in data else DIRECT_MESSAGES
-            return self._intents & needed == needed
+            return self._intents & (GUILD_MESSAGES if "guild_id" in data else DIRECT_MESSAGES)
         return self._intents & GUILDS or not name.startswith(("GUILD_", "CHANNEL_", "THREAD_"))

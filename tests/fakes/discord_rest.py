@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 from aiohttp import web
 
@@ -9,6 +10,7 @@ from tests.fakes.platform import Fault, Post
 
 SILENT = 1 << 12
 UPLOAD_LIMIT = 10 << 20
+BODY, HEADERS = web.RequestKey("body", object), web.RequestKey("response headers", dict)
 
 
 class Refused(Exception):
@@ -25,13 +27,16 @@ class Rest:
     def __init__(self, discord):
         self.discord = discord
         self.calls = []  # (method, path)
+        self.requests = []  # (method, path, query, body)
+        self.history_limit = (5, 5.0)  # reads of a channel's history, in so many seconds
+        self._reads = {}  # chat -> (reads left, when they are reset)
         self.nonces = {}  # nonce -> message id; clear it to let them expire
         self.forbidden = set()  # chats that the bot may not see
         self.may_read_history = True
         self.automod_words = []
         self.bucket = None  # (calls left, seconds until reset), told in the headers of sends
         self.limit_is_global = False
-        self.before_read = discord._no_fault  # like `before_write`, for a channel or its history
+        self.before_read = discord._no_fault  # like `before_write`, for a channel, its history or a message
 
     def routes(self):
         channel, message = "/channels/{channel}", "/channels/{channel}/messages/{message}"
@@ -40,6 +45,7 @@ class Rest:
             ("GET", "/gateway/bot", self._gateway),
             ("PUT", f"/applications/{self.discord.application_id}/commands", self._set_commands),
             ("POST", "/interactions/{id}/{token}/callback", self._respond),
+            ("POST", f"/webhooks/{self.discord.application_id}/{{token}}", self._follow_up),
             ("GET", "/guilds/{server}/members/{user}", self._member),
             ("GET", channel, self._get_channel),
             ("PATCH", channel, self._reopen_thread),
@@ -55,7 +61,9 @@ class Rest:
     def _endpoint(self, handler):
         async def serve(request):
             self.calls.append((request.method, request.path.removeprefix("/api/v10")))
+            self.requests.append((*self.calls[-1], dict(request.query), sent := await _read_body(request)))
             headers = {"Content-Type": "application/json", "Via": "1.1 proxy"}
+            request[BODY], request[HEADERS] = sent, headers
             try:
                 if not self.discord.accepts(request.headers.get("Authorization", "").removeprefix("Bot ")):
                     raise Refused(401, 0, "401: Unauthorized")
@@ -75,7 +83,7 @@ class Rest:
 
     def _writing(self, write):
         async def with_faults(request):
-            chat, body = self._chat(request), await _read_body(request)
+            chat, body = self._chat(request), request[BODY]
             fault = await self.discord.before_write(chat)
             self._suffer(fault)
             require(not (fault is Fault.BAD_FORMAT and re.search(r"(?<!\\)[*_`]", body.get("content", ""))))
@@ -148,6 +156,12 @@ class Rest:
         require(response["type"] != 4 or 0 < len(response["data"]["content"]) <= 2000)
         self.discord.responses[interaction["id"]] = response
 
+    async def _follow_up(self, request):
+        interaction_id = request.match_info["token"].removeprefix("secret-of-")
+        if interaction_id not in self.discord.responses:
+            raise Refused(404, 10015, "Unknown Webhook")
+        self.discord.follow_ups[interaction_id] = request[BODY]
+
     async def _member(self, request):
         if request.match_info["user"] in self.discord.departed:
             raise Refused(404, 10007, "Unknown Member")
@@ -171,12 +185,33 @@ class Rest:
         chat, limit = self._chat(request), int(request.query.get("limit", 50))
         require(1 <= limit <= 100)
         self._suffer(await self.before_read(chat))
+        self._count_read(chat, request[HEADERS])
         messages = self.discord.history[chat].values() if self.may_read_history else ()
         later = [message for message in messages if int(message["id"]) > int(request.query["after"])]
         return [self.discord.signed(message) for message in reversed(later[:limit])]
 
+    def forget_reads(self):
+        self._reads.clear()
+
+    def _count_read(self, chat, headers):
+        (reads, seconds), now = self.history_limit, time.time()
+        left, reset = self._reads.get(chat, (0, 0))
+        if now >= reset:
+            left, reset = reads, now + seconds
+        self._reads[chat] = max(left - 1, 0), reset
+        wait = round(reset - now + 0.0005, 3)
+        told = {"Bucket": "reads", "Limit": reads, "Remaining": max(left - 1, 0), "Reset": reset, "Reset-After": wait}
+        headers |= {f"X-RateLimit-{name}": str(value) for name, value in told.items()}
+        if not left:
+            headers |= {"Retry-After": str(int(wait) + 1), "X-RateLimit-Scope": "user"}
+            raise Refused(429, 0, "You are being rate limited.", **{"retry_after": wait, "global": False})
+
     async def _get_message(self, request):
-        return self.discord.signed(self._message(self._chat(request), request.match_info["message"]))
+        chat = self._chat(request)
+        self._suffer(await self.before_read(chat))
+        if not self.may_read_history:
+            raise Refused(403, 50001, "Missing Access")
+        return self.discord.signed(self._message(chat, request.match_info["message"]))
 
     async def _create(self, request, chat, body):
         _check(body)
