@@ -39,6 +39,7 @@ class DiscordChannel(Channel):
         preview_interval=1.25,
         typing_lasts=10,
         upload_limit=10 << 20,
+        covers_files=True,
     )
 
     def __init__(self, token: str, api_url: str | None = None) -> None:
@@ -57,7 +58,7 @@ class DiscordChannel(Channel):
         name = attachments.SPOILER_PREFIX + file.name if file.spoiler else file.name
 
         def post_with_file(body: Payload) -> Awaitable[Any]:
-            body = body | {"attachments": [{"id": 0, "filename": name}]}
+            body = body | {"attachments": [{"id": "0", "filename": name}]}
             form = [
                 {"name": "payload_json", "value": json.dumps(body)},
                 {"name": "files[0]", "value": file.data, "filename": name, "content_type": file.mime},

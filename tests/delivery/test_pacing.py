@@ -65,7 +65,7 @@ async def send(pacer, clock, chat, count, private=False):
     return times
 
 
-@everywhere
+@pytest.mark.parametrize("limits", [TELEGRAM, SLACK], ids=["telegram", "slack"])
 @pytest.mark.parametrize("private", [True, False])
 def test_a_chat_and_its_threads_share_one_limit_and_use_it(clock, limits, private):
     pacer, rates = Pacer(limits, lambda: True), limits.private_rates if private else limits.group_rates
