@@ -6,10 +6,10 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from functools import partial
-from typing import Any
 
+from channels.backoff import Backoff
 from channels.contract import Host
-from channels.errors import RetryLater
+from channels.errors import OutcomeUnknown, RetryLater
 from channels.messages import Chat, Incoming
 from channels.slack.api import MALFORMED, Api, Json, Refused, next_cursor
 from channels.slack.directory import Directory, Draft
@@ -49,20 +49,36 @@ class History:
 
     async def _channel(self, chat: Chat, cursor: str) -> list[Json]:
         # Without `oldest`, the last page also shows earlier parents, whose threads may have grown.
-        messages = await self._read(chat, "conversations.history", back_to=float(cursor))
+        messages: list[Json] = []
+        asked: Json = {}
+        since = max(float(cursor), self._horizon())
+        while True:
+            page, asked["cursor"] = await self._page(chat, "conversations.history", asked)
+            messages += page
+            if not asked["cursor"] or (page and float(page[-1]["ts"]) <= since):
+                break
         missed = [message for message in messages if not thread_of(message)]
-        for root in {message["thread_ts"] for message in messages if self._shows_reply_after(message, cursor)}:
+        for root in {message["thread_ts"] for message in messages if self._shows_reply_after(message, since)}:
             if not await self._host.cursor(Chat("slack", chat.id, root)):  # a known thread is fetched by itself
                 missed += await self._replies(chat, root, cursor)
         return missed
 
-    def _shows_reply_after(self, message: Json, cursor: str) -> bool:
+    def _shows_reply_after(self, message: Json, since: float) -> bool:
         latest = message["ts"] if thread_of(message) else message.get("latest_reply", 0)
-        return float(latest) > float(cursor) and message.get("reply_users") != [self._inbound.user_id]
+        return float(latest) > since and message.get("reply_users") != [self._inbound.user_id]
 
     async def _replies(self, chat: Chat, root: str, cursor: str) -> list[Json]:
+        messages: list[Json] = []
+        asked: Json = {"ts": root, "oldest": cursor}
+        horizon = f"{self._horizon():.6f}"
         try:
-            messages = await self._read(chat, "conversations.replies", ts=root, oldest=cursor)
+            while True:
+                page, asked["cursor"] = await self._page(chat, "conversations.replies", asked)
+                messages += page
+                if not asked["cursor"]:
+                    break
+                if asked["oldest"] != horizon and page and float(page[-1]["ts"]) < float(horizon):
+                    asked = {"ts": root, "oldest": horizon}
         except Refused as error:
             log.warning("Cannot read what was missed in slack:%s/%s: %s", chat.id, root, error)
             return []
@@ -71,21 +87,21 @@ class History:
             self._directory.keep_root(chat.id, messages[0])
         return replies
 
-    async def _read(self, chat: Chat, method: str, back_to: float = 0, **arguments: Any) -> list[Json]:
-        messages: list[Json] = []
+    def _horizon(self) -> float:
+        """Of what is older, and starts no turn, at most a page is read, so that the host can say that it was missed."""
+        return max(time.time() - self._host.catch_up_seconds, 0)
+
+    async def _page(self, chat: Chat, method: str, asked: Json) -> tuple[list[Json], str | None]:
+        """With the next one's cursor. It is tried until it comes: starting over could fail at it for ever."""
+        backoff = Backoff(longest=60)
         while True:
             await self._wait_for_turn(chat, method)
             try:
-                page = await self._api.read(method, channel=chat.id, limit=PAGE, **arguments)
-            except RetryLater as error:
-                if not error.after:
-                    raise
-                await asyncio.sleep(error.after)  # starting over could meet the limit at the same page for ever
-                continue
-            messages += filter(is_dated, page["messages"])
-            arguments["cursor"] = next_cursor(page, arguments)
-            if not arguments["cursor"] or (messages and float(messages[-1]["ts"]) <= back_to):
-                return messages
+                page = await self._api.read(method, channel=chat.id, limit=PAGE, **asked)
+                return list(filter(is_dated, page["messages"])), next_cursor(page, asked)
+            except (RetryLater, OutcomeUnknown) as error:
+                log.warning("Catching up on %s is delayed: %s", chat.key, error)
+                await backoff.wait(error)
 
     async def _wait_for_turn(self, chat: Chat, method: str) -> None:
         self._booked_until[method] = max(self._booked_until[method], time.monotonic()) + SWEEP_INTERVAL

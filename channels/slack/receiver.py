@@ -25,6 +25,7 @@ from channels.slack.twins import Twins
 log = logging.getLogger(__name__)
 
 NOT_A_MEMBER = "I cannot write here. Invite me to this channel, or send me a direct message."
+COMMAND_HOLD = 0.5  # behind catching up; Slack shows an error if a command or a press is not confirmed in 3 s
 _UNREADABLE = "Skipped an event from Slack that cannot be read"
 _MESSAGES = ("message", "app_mention")
 _REVOCATIONS = ("app_uninstalled", "tokens_revoked")
@@ -137,8 +138,12 @@ class Receiver:
                 await self._store(Draft(self._directory, partial(self._inbound.message, event["channel"], whole)))
 
     async def _on_command(self, body: Json, ack: AsyncAck) -> None:
-        await self._pass_on(partial(self._inbound.command, body, self._command))
-        await ack("" if await self._may_write_in(body["channel_id"]) else NOT_A_MEMBER)
+        may_write = asyncio.create_task(self._may_write_in(body["channel_id"]))
+        try:
+            await self._pass_on(partial(self._inbound.command, body, self._command))
+            await ack("" if await may_write else NOT_A_MEMBER)
+        finally:
+            may_write.cancel()
 
     async def _on_button(self, body: Json, ack: AsyncAck) -> None:
         await self._pass_on(partial(self._inbound.button, body))
@@ -146,8 +151,10 @@ class Receiver:
 
     async def _pass_on(self, parse: Parser) -> None:
         if (draft := Draft(self._directory, parse)).event:
+            hurry = asyncio.get_running_loop().call_later(COMMAND_HOLD, self._catch_up.release, draft.event.chat)
             async with self._in_order(draft.event.chat):
                 await self._store(draft)
+            hurry.cancel()
 
     def _in_order(self, chat: Chat) -> asyncio.Lock:
         """Nothing suspends between the socket and this lock, so it is taken in the order of arrival."""

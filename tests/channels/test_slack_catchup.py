@@ -1,11 +1,13 @@
 """What the Slack adapter finds in history after it was away."""
 
 import asyncio
+import time
 
 import pytest
 from aiohttp import web
 
-from channels.slack import cursors, history
+from channels import catchup
+from channels.slack import cursors, history, receiver
 from tests.channels.host import listening, outgoing
 from tests.fakes.fixtures import only
 from tests.fakes.slack_rules import rate_limited
@@ -22,24 +24,67 @@ async def run_once(platform, host, *chats):
     return event.id
 
 
+@pytest.fixture(autouse=True)
+def patient_live_events(monkeypatch):
+    monkeypatch.setattr(catchup, "LONGEST_HOLD", 60)
+
+
 def heard(host, chat):
     return [event.text for event in host.events if event.chat == chat]
 
 
-async def test_a_long_gap_arrives_in_order_through_a_rate_limit(platform, host, monkeypatch):
-    async def limit_every_other_call():
-        return rate_limited(0.01) if len(platform.called("conversations.history")) % 2 else None
+@pytest.mark.parametrize("fault", [lambda: rate_limited(0.01), lambda: web.Response(status=502)], ids=["429", "502"])
+async def test_a_long_gap_arrives_in_order_and_no_page_is_read_twice(platform, host, monkeypatch, fault):
+    async def fail_every_other_call():
+        return fault() if len(platform.called("conversations.history")) % 2 else None
 
     monkeypatch.setattr(history, "PAGE", 3)
     await run_once(platform, host, platform.dm())
     texts = [f"away {n}" for n in range(10)]
     for text in texts:
         await platform.say(platform.dm(), text)
-    platform.overrides["conversations.history"] = limit_every_other_call
+    platform.overrides["conversations.history"] = fail_every_other_call
     async with listening(platform, host):
         await platform.say(platform.dm(), "after")
         await host.event(text="after")
     assert host.texts == ["before", *texts, "after"]
+    assert len(platform.called("conversations.history")) == 8
+
+
+@pytest.mark.parametrize("in_thread", [False, True])
+async def test_of_what_is_too_old_to_answer_one_page_is_read(platform, host, monkeypatch, in_thread):
+    monkeypatch.setattr(history, "PAGE", 3)
+    host.catch_up_seconds, old = 3600, int(time.time()) - 7200
+    root = platform.record(platform.dm(), user="U1", text="before", ts=f"{old}.000000")["ts"]
+    chat = await platform.thread(platform.dm(), root) if in_thread else platform.dm()
+    host.stored_cursors[chat] = root
+    for number in range(1, 31):
+        platform.record(chat, user="U1", text="old", ts=f"{old + number}.000000")
+    for number in range(4):
+        await platform.say(chat, f"new {number}")
+    async with listening(platform, host):
+        await host.event(text="new 3", chat=chat)
+    assert heard(host, chat) == ["old", "old", "new 0", "new 1", "new 2", "new 3"]
+
+
+@pytest.mark.parametrize("kind", ["message", "command"])
+async def test_a_live_event_overtakes_a_slow_gap_which_survives_a_kill(platform, host, monkeypatch, kind):
+    async def limit():
+        return rate_limited(60)
+
+    chat = platform.dm()
+    await run_once(platform, host, chat)
+    await platform.say(chat, "away")
+    platform.overrides["conversations.history"] = limit
+    with monkeypatch.context() as patch:
+        patch.setattr(*((catchup, "LONGEST_HOLD") if kind == "message" else (receiver, "COMMAND_HOLD")), 0.05)
+        async with listening(platform, host):
+            await (platform.say if kind == "message" else platform.command)(chat, "help")
+            await until(lambda: not platform.unacknowledged)
+    assert len(host.events) == 2
+    platform.overrides.clear()
+    async with listening(platform, host):
+        await host.event(text="away")
 
 
 async def test_an_unreadable_message_in_history_is_skipped(platform, host, caplog):
