@@ -74,7 +74,9 @@ async def test_a_slack_connect_file_and_a_canvas_are_read(bot, platform, model):
 
 async def test_a_mention_before_its_twin_is_one_turn_with_the_files(bot, platform, model):
     await bot.start()
-    message = platform.record(platform.group(), user="U1", text=f"<@{BOT_USER}> Look", files=[platform.host_file(NOTES)])
+    message = platform.record(
+        platform.group(), user="U1", text=f"<@{BOT_USER}> Look", files=[platform.host_file(NOTES)]
+    )
     await platform.announce_mention("C1", message)
     await platform.announce("C1", message)
     await until(lambda: not platform.unacknowledged)
