@@ -36,6 +36,8 @@ class Proxy:
         is_bare = address.rstrip("/") == parts.netloc and " " not in address and rest.isprintable()
         if scheme not in DEFAULT_PORTS or not host or port == 0 or not is_bare:
             raise ValueError(EXPECTED)
+        if scheme.startswith("socks") and not unquote(login).isascii():
+            raise ValueError("expected a SOCKS user and password in ASCII")
         return cls(scheme, host, port or DEFAULT_PORTS[scheme], unquote(user), unquote(password))
 
     def __str__(self) -> str:

@@ -21,6 +21,7 @@ from bridge.config.tools import McpServer, filled_in
 from bridge.errors import AdminError
 from bridge.secrets import redact
 from channels import network
+from channels.proxy import Proxy
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,22 @@ class BadStatus(httpx2.RequestError):
 
 class Refused(BadStatus):
     pass
+
+
+class ThroughProxy(httpx2.AsyncHTTPTransport):
+    """Reports a fault at the proxy as a failure to connect, which proves that the call never arrived."""
+
+    def __init__(self, proxy: Proxy, **options: Any) -> None:
+        if proxy.scheme == "socks4":
+            raise AdminError(f"MCP cannot go through {proxy}; use a SOCKS 5 or HTTP proxy")
+        super().__init__(proxy=proxy.url_with_login, **options)
+        self._proxy = proxy
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        try:
+            return await super().handle_async_request(request)
+        except (httpx2.ProxyError, httpx2.ConnectError) as error:
+            raise httpx2.ConnectError(f"the proxy {self._proxy} gave no connection: {error}") from None
 
 
 class ErrorOutput:
@@ -100,16 +117,14 @@ async def over_http(server: McpServer) -> AsyncIterator[Any]:
 
 
 def _http_client(url: URL, headers: dict[str, str]) -> httpx2.AsyncClient:
+    options: dict[str, Any] = {"limits": httpx2.Limits(max_connections=None)}
+    if any(map(os.environ.get, network.CERTIFICATE_VARIABLES)):
+        options["verify"] = ssl.create_default_context()  # as aiohttp does; httpx would read only one of the two
     proxy = network.routes().proxy_for(url)
-    if proxy and proxy.scheme == "socks4":
-        raise AdminError(f"MCP cannot go through {proxy}; use a SOCKS 5 or HTTP proxy")
     return httpx2.AsyncClient(
         headers=headers,
-        proxy=proxy.url_with_login if proxy else None,
-        trust_env=False,
-        verify=ssl.create_default_context() if any(map(os.environ.get, network.CERTIFICATE_VARIABLES)) else True,
+        transport=ThroughProxy(proxy, **options) if proxy else httpx2.AsyncHTTPTransport(**options),
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # each call has a time limit of its own
-        limits=httpx2.Limits(max_connections=None),
         event_hooks={"response": [_check_status]},
     )
 
