@@ -87,6 +87,7 @@ class Quote(Content):
     text: str = ""
     from_me: bool = False  # written by this bot
     title: str = ""  # of the thread or forum post that it opens
+    author_id: str = ""  # as in `Sender.id`; empty where the platform hides it
     missing: bool = False  # it could not be fetched, and the person is told so
 
 

@@ -51,6 +51,7 @@ class Reader:
             message["id"],
             name_of(author, message.get("member")),
             from_me=author["id"] == self._directory.bot_id,
+            author_id=author["id"],
             missing=message["type"] in WRITTEN_TYPES and _is_blank(message),
             **self._content(message, place),
         )

@@ -76,7 +76,9 @@ class Shown:
         user = string(attached, "author_id")
         author = string(attached, "author_name", "author_subname") or (user and self._names.get(f"@{user}")) or ""
         is_hidden = not any(fields.values())
-        return Quote(string(attached, "ts"), author, from_me=user == self._me, missing=is_hidden, **fields)
+        return Quote(
+            string(attached, "ts"), author, from_me=user == self._me, author_id=user, missing=is_hidden, **fields
+        )
 
     def _add_card(self, card: Json) -> None:
         reader = Blocks(self._names, self._me)

@@ -132,8 +132,9 @@ class Inbound:
             with suppress(*MALFORMED):
                 author, fields = _author(root), Shown(root, self.user_id, look_up).fields
                 name = author.name or (look_up("user", author.id).get("name", "") if root.get("user") else "")
-                return Quote(ts, name, from_me=self.is_own(root), **fields)
-        return Quote(ts, from_me=reply.get("parent_user_id") == self.user_id, missing=True)
+                return Quote(ts, name, from_me=self.is_own(root), author_id=author.id, **fields)
+        parent = string(reply, "parent_user_id")
+        return Quote(ts, from_me=parent == self.user_id, author_id=parent, missing=True)
 
     def _incoming(self, channel: str, message: Json, **fields: Any) -> Incoming:
         thread = thread_of(message)

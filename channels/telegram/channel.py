@@ -33,6 +33,7 @@ class TelegramChannel(Channel):
         drafts=True,
         typing_lasts=5,
         upload_limit=50_000_000,
+        covers_files=True,
     )
 
     def __init__(self, token: str, api_url: str | None = None, rich: bool = False) -> None:

@@ -23,13 +23,13 @@ def read_message(message: Json, me: Json) -> tuple[Quote, bool]:
     """The message, and whether its sender mentions the bot in it."""
     shown, mentioned = read_shown(message, me)
     if origin := message.get("forward_origin"):
-        from_me = origin.get("sender_user", {}).get("id") == me["id"]
-        shown = replace(shown, missing=is_blank(shown), author=origin_name(origin), from_me=from_me)
+        shown = written_by(origin_sender(origin), replace(shown, missing=is_blank(shown)), me)
         shown, mentioned = Quote("", forwards=(shown,)), False
-    author = sender(message)
-    return replace(
-        shown, id=str(message["message_id"]), author=author.name, from_me=author.id == str(me["id"])
-    ), mentioned
+    return written_by(sender(message), replace(shown, id=str(message["message_id"])), me), mentioned
+
+
+def written_by(author: Sender, quote: Quote, me: Json) -> Quote:
+    return replace(quote, author=author.name, author_id=author.id, from_me=author.id == str(me["id"]))
 
 
 def read_shown(message: Json, me: Json) -> tuple[Quote, bool]:
@@ -69,10 +69,10 @@ def sender(message: Json) -> Sender:
     return person(message["from"]) if "from" in message else Sender("")
 
 
-def origin_name(origin: Json) -> str:
+def origin_sender(origin: Json) -> Sender:
     party = origin.get("sender_user") or origin.get("sender_chat") or origin.get("chat") or {}
     name, signature = name_of(party) or origin.get("sender_user_name", ""), origin.get("author_signature")
-    return f"{name} ({signature})" if signature else name
+    return Sender(str(party.get("id", "")), f"{name} ({signature})" if signature else name)
 
 
 def _words(message: Json, me: Json) -> tuple[str, str | None, bool]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from channels.messages import Quote
 from channels.telegram.cards import card
-from channels.telegram.content import MISSHAPEN, is_blank, origin_name, read_message, read_shown, sender
+from channels.telegram.content import MISSHAPEN, is_blank, origin_sender, read_message, read_shown, sender
 from channels.telegram.media import attachments
 from channels.telegram.text import Json, name_of, read_text
 
@@ -28,7 +28,8 @@ def topic_opening(message: Json) -> Quote | None:
         case {"reply_to_message": {"forum_topic_created": {"is_name_implicit": True}}}:
             return None  # nobody chose that name
         case {"reply_to_message": {"forum_topic_created": {"name": str(title)}} as opening}:
-            return Quote(str(opening["message_id"]), sender(opening).name, title=title)
+            author = sender(opening)
+            return Quote(str(opening["message_id"]), author.name, title=title, author_id=author.id)
     return None
 
 
@@ -37,9 +38,10 @@ def _whole(message: Json, me: Json) -> Quote | None:
         case {"external_reply": elsewhere}:
             # Its id would mean another message here. Its text comes as the excerpt.
             media = {field: value for field, value in elsewhere.items() if field != "origin"}
-            return replace(read_shown(media, me)[0], author=origin_name(elsewhere["origin"]))
+            author = origin_sender(elsewhere["origin"])
+            return replace(read_shown(media, me)[0], author=author.name, author_id=author.id)
         case {"reply_to_story": story}:
-            return Quote("", name_of(story["chat"]))
+            return Quote("", name_of(story["chat"]), author_id=str(story["chat"]["id"]))
         case {"reply_to_message": {"forum_topic_created": _}}:
             return None  # every message in a topic that replies to nothing else replies to the topic's opening
         case {"reply_to_message": replied}:

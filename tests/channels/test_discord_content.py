@@ -191,6 +191,7 @@ async def test_a_root_from_before_the_bot_is_fetched_once_and_follows_changes(pl
     async with listening(platform, host):
         first = await root()
         assert (first.id, first.author, first.text, first.title) == (root_id, "Person2", "opening", "Cats")
+        assert first.author_id == platform.user_id(2)
         assert await root() == first
         assert platform.rest.calls.count(("GET", f"/channels/{group.id}/messages/{root_id}")) == 1
         await platform.edit(group, root_id, "reworded")

@@ -76,8 +76,8 @@ async def test_a_thread_reply_quotes_its_parent_which_is_fetched_once(platform, 
         await platform.say(thread, "why?")
     await until(lambda: len(host.events) == 4)
     assert {event.quote for event in host.events if event.chat.thread} == {
-        Quote(mine.thread, "chatbridge", "a < b", from_me=True),
-        Quote(theirs.thread, "Person2", "ask @Person3"),
+        Quote(mine.thread, "chatbridge", "a < b", from_me=True, author_id="UBOT"),
+        Quote(theirs.thread, "Person2", "ask @Person3", author_id="U2"),
     }
     assert len(platform.called("conversations.replies")) == 2
 
@@ -88,7 +88,10 @@ async def test_failed_look_ups_cost_only_names(platform, host, channel):
     platform.scopes -= {"users:read", "im:history"}
     await platform.write(thread, "hi <@U2>", user_profile={"display_name": "Ada"})
     event = await host.event(text="hi @U2")
-    assert (event.sender.name, event.quote) == ("Ada", Quote(thread.thread, from_me=True, missing=True))
+    assert (event.sender.name, event.quote) == (
+        "Ada",
+        Quote(thread.thread, from_me=True, author_id="UBOT", missing=True),
+    )
 
 
 @slack

@@ -245,8 +245,8 @@ def test_shared_messages_are_forwards_with_their_authors_and_files():
     event = read(text="true?", attachments=[SHARE, linked, {"is_share": True}])
     assert (event.text, event.quote, event.attachments) == ("true?", None, ())
     assert event.forwards == (
-        Quote("0.000001", "Ada", "whole", markdown="**whole**", attachments=(PICTURE,)),
-        Quote("", "chatbridge", "1 < 2", from_me=True),
+        Quote("0.000001", "Ada", "whole", markdown="**whole**", attachments=(PICTURE,), author_id="U2"),
+        Quote("", "chatbridge", "1 < 2", from_me=True, author_id="UBOT"),
         Quote("", missing=True),
     )
 

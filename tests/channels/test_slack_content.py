@@ -43,7 +43,9 @@ async def test_a_threads_root_comes_whole_and_its_files_can_be_downloaded(platfo
     await platform.say(await platform.thread(platform.group(), root["ts"]), "what is this?", mention=True)
     quote = (await host.event(text="what is this?")).quote
     assert (quote.author, quote.text) == ("Person2", text.replace("<@U4>", "@Person4"))
-    assert quote.markdown.startswith("**look**") and quote.forwards == (Quote("", "Person3", "passed on"),)
+    assert quote.markdown.startswith("**look**") and quote.forwards == (
+        Quote("", "Person3", "passed on", author_id="U3"),
+    )
     assert await channel.download(quote.attachments[0], 100) == PICTURE.data
 
 
@@ -51,9 +53,11 @@ async def test_a_root_that_cannot_be_fetched_is_missing_until_it_can(platform, h
     monkeypatch.setattr(directory, "KEEP_FAILED_CONTENT", 0)
     thread = await platform.thread(platform.group())
     platform.overrides["conversations.replies"] = limited
-    assert (await host.event(id=await platform.say(thread, "one"))).quote == Quote(thread.thread, missing=True)
+    quote = (await host.event(id=await platform.say(thread, "one"))).quote
+    assert quote == Quote(thread.thread, author_id="U9", missing=True)
     platform.overrides.clear()
-    assert (await host.event(id=await platform.say(thread, "two"))).quote == Quote(thread.thread, "Person9", "A topic")
+    quote = (await host.event(id=await platform.say(thread, "two"))).quote
+    assert quote == Quote(thread.thread, "Person9", "A topic", author_id="U9")
 
 
 async def test_a_root_is_quoted_as_it_now_is(platform, host, channel):

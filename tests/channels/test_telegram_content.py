@@ -221,10 +221,10 @@ def test_a_long_quote_is_whole():
 
 def test_an_excerpt_comes_with_the_rest_of_its_message():
     replied, excerpt = message(caption="a long story", photo=[FILE]), {"text": "long"}
-    expected = Quote("5", "Ada King", "long", attachments=(card("whole message", "a long story"), PHOTO))
+    expected = Quote("5", "Ada King", "long", attachments=(card("whole message", "a long story"), PHOTO), author_id="1")
     assert read(text="?", reply_to_message=replied, quote=excerpt).quote == expected
     quote = read(text="?", reply_to_message=replied | {"forward_origin": FROM_BOB}, quote=excerpt).quote
-    assert (quote.text, quote.forwards) == ("", (replace(expected, id="", author="Bob"),))
+    assert (quote.text, quote.forwards) == ("", (replace(expected, id="", author="Bob", author_id="2"),))
 
 
 def test_a_reply_may_point_at_one_task_or_option():
@@ -236,7 +236,7 @@ def test_a_reply_may_point_at_one_task_or_option():
 def test_a_reply_to_another_chat_has_its_author_excerpt_and_media():
     elsewhere = {"origin": FROM_BOB, "chat": CHANNEL, "message_id": 5, "photo": [FILE]}
     quote = read(text="?", external_reply=elsewhere, quote={"text": "see", "entities": LINK}).quote
-    assert quote == Quote("", "Bob", "see (https://a.b/)", attachments=(PHOTO,))
+    assert quote == Quote("", "Bob", "see (https://a.b/)", attachments=(PHOTO,), author_id="2")
 
 
 @pytest.mark.parametrize(
@@ -270,7 +270,7 @@ def test_a_service_message_is_read_when_replied_to(fields, seen):
 
 def test_a_topics_title_is_its_root():
     event = read(text="?", reply_to_message=message(forum_topic_created={"name": "Bugs"}))
-    assert (event.root, event.quote) == (Quote("5", "Ada King", title="Bugs"), None)
+    assert (event.root, event.quote) == (Quote("5", "Ada King", title="Bugs", author_id="1"), None)
     unnamed = message(forum_topic_created={"name": "hi", "is_name_implicit": True})
     assert read(text="?", reply_to_message=unnamed).root is None
 

@@ -67,7 +67,8 @@ def test_teloxides_albums_forwards_topics_and_replies(teloxide):
     album, sticker, forward, in_topic, winners, report = (read_update(teloxide[n], BOT) for n in (2, 4, 6, 13, 20, 36))
     assert album.may_continue
     assert sticker.attachments[0].ref == teloxide[4]["message"]["sticker"]["thumbnail"]["file_id"]
-    assert (forward.sender, forward.forwards) == (Sender("-1001160242915", "TITLE2"), (Quote("", "a (TITLE)", "text"),))
+    assert forward.sender == Sender("-1001160242915", "TITLE2")
+    assert forward.forwards == (Quote("", "a (TITLE)", "text", author_id="-1001160242915"),)
     assert (in_topic.chat.thread, in_topic.root.title, in_topic.quote) == ("4", "???", None)
     assert shown(winners.quote) == ["", GIVEAWAY]
     assert (report.chat.thread, report.quote.author, shown(report.quote)) == (None, "Wert", ["", "other: story"])
