@@ -1,11 +1,11 @@
 """A child process that turns a document into text. Each format imports only its own library."""
 
-import io
 import itertools
 import re
 from typing import Any
 
 from bridge.media.decoding import decoded
+from bridge.media.omissions import left_out_of_office_file, left_out_of_page, noted
 from bridge.media.parsing import Unreadable, serve
 
 MOST_TAGS = 200_000  # each takes up to 1 KB to convert
@@ -15,17 +15,19 @@ def extract(data: bytes, kind: str, most_chars: str) -> bytes:
     """A byte that says whether there was more, and the text. An office file's kind is its suffix, if it has one."""
     chars, shortened = int(most_chars), False
     if kind == "pdf":
-        text = _pdf(data, chars + 1)
+        from bridge.media.pdfs import pdf_text
+
+        text = pdf_text(data, chars + 1)
     elif kind == "html":
         source = decoded(data)
         if beyond := next(itertools.islice(re.finditer("<", source), MOST_TAGS, None), None):
             source, shortened = source[: beyond.start()], True
-        text = _html(source)
+        text = noted(_html(source), left_out_of_page(source))
     elif kind == "text":
         text = decoded(data)
     else:
         start = _first_rows(data)
-        text, shortened = _office(start or data, kind), bool(start)
+        text, shortened = noted(_office(start or data, kind), left_out_of_office_file(data)), bool(start)
     # A font's character map can yield lone surrogates, which cannot be stored.
     return bytes([shortened or len(text) > chars]) + text[:chars].encode(errors="replace")
 
@@ -77,24 +79,6 @@ def _office(data: bytes, suffix: str) -> str:
         raise Unreadable("damaged" if format else "unsupported") from None
     except anydoc.MalformedError as error:
         raise Unreadable("too_complex" if "out of memory" in str(error) else "damaged") from None
-
-
-def _pdf(data: bytes, chars: int) -> str:
-    from pypdf import PdfReader
-    from pypdf.errors import FileNotDecryptedError, LimitReachedError
-
-    pages, length = [], 0
-    try:
-        for page in PdfReader(io.BytesIO(data)).pages:
-            if text := page.extract_text().strip():
-                pages.append(text)
-                if (length := length + len(text)) >= chars:
-                    break
-    except FileNotDecryptedError:
-        raise Unreadable("encrypted") from None
-    except LimitReachedError:
-        raise Unreadable("too_complex") from None
-    return "\n\n".join(pages)
 
 
 if __name__ == "__main__":

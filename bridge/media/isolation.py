@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import os
 import signal
 from asyncio.subprocess import DEVNULL
 from contextlib import suppress
@@ -22,6 +23,18 @@ class Lane(NamedTuple):
 QUICK, SLOW = Lane(megabytes=64, cpu_seconds=2), Lane(megabytes=224, cpu_seconds=30)
 WALL_SECONDS = 60
 PIECE = 1 << 18
+# Only what Python needs to start and to find its packages. Any other variable may hold a secret.
+INHERITED = (
+    "PATH",
+    "HOME",
+    "LANG",
+    "LD_LIBRARY_PATH",
+    "PYTHONHOME",
+    "PYTHONPATH",
+    "PYTHONUSERBASE",
+    "PYTHONPYCACHEPREFIX",
+    "PYTHONDONTWRITEBYTECODE",
+)
 
 
 async def parse_in_child(module: str, data: bytes, *arguments: str) -> bytes:
@@ -42,11 +55,12 @@ def _lock(loop: asyncio.AbstractEventLoop, lane: Lane) -> asyncio.Lock:
 
 
 async def _run(lane: Lane, module: str, data: bytes, arguments: tuple[str, ...]) -> bytes:
+    env = {name: os.environ[name] for name in INHERITED if name in os.environ}
     try:
         async with (
             _lock(asyncio.get_running_loop(), lane),
             asyncio.timeout(WALL_SECONDS),
-            python_child(module, *map(str, (*lane, len(data))), *arguments, stderr=DEVNULL) as child,
+            python_child(module, *map(str, (*lane, len(data))), *arguments, stderr=DEVNULL, env=env) as child,
         ):
             assert child.stdin and child.stdout
             with suppress(ConnectionError, RuntimeError):  # it has ended already; uvloop raises the latter

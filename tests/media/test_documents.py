@@ -19,7 +19,7 @@ from tests.media.samples import LOCKED_DOCX, pdf
         ("main.py", b"    return 1\n", "    return 1\n"),
         ("notes", "\ufeff你好".encode(), "你好"),
         ("old.txt", b"caf\xe9", "café"),
-        ("report.pdf", pdf("Café (one)", "", "Two"), "Café (one)\n\nTwo"),
+        ("report.pdf", pdf("Café (one)", "", "Two"), "Café (one)\n\n[Page 2 has no text layer]\n\nTwo"),
         ("log.txt", "Привет, мир ".encode() + b"\xff", "Привет, мир \ufffd"),
         ("export.xls", b"a\tb", "a\tb"),
         ("page.html.txt", b"<p>Source</p>", "<p>Source</p>"),
@@ -167,6 +167,16 @@ async def test_however_many_files_come_each_lane_runs_one_child(monkeypatch):
     monkeypatch.setattr(isolation, "python_child", counted)
     texts = await asyncio.gather(*(text_of("a.docx", docx(f"n{n}")) for n in range(4)))
     assert ([text.strip() for text in texts], seen) == (["n0", "n1", "n2", "n3"], {1})
+
+
+async def test_a_child_inherits_no_secret(tmp_path, monkeypatch):
+    script = "import os; from bridge.media.parsing import serve; serve(lambda _: repr(os.environ).encode())"
+    (tmp_path / "show_environment.py").write_text(script)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    for name in ("CHATBRIDGE_MODEL_API_KEY", "https_proxy", "ANY_OTHER_NAME"):
+        monkeypatch.setenv(name, "hunter2")
+    seen = (await isolation.parse_in_child("show_environment", b"")).decode()
+    assert (str(tmp_path) in seen, "hunter2" in seen) == (True, False)
 
 
 async def test_a_cancelled_read_frees_its_lane():
