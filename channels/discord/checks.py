@@ -39,7 +39,7 @@ class DiscordChecks(Checks):
         findings = [ok(f"The token is that of {me['username']}.")]
         if not application.get("flags", 0) & CONTENT_INTENT.value:
             remedy = f"{PORTAL}, then Bot, and switch on Message Content Intent."
-            findings.append(failed(WITHOUT_CONTENT, remedy))
+            findings.append(warning(WITHOUT_CONTENT, remedy))
         if application.get("interactions_endpoint_url"):
             remedy = f"{PORTAL}, then General Information, and clear Interactions Endpoint URL."
             findings.append(failed("Slash commands and buttons go to another program.", remedy))

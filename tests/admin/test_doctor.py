@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import socket
 import sqlite3
 import stat
@@ -159,7 +160,10 @@ async def test_privacy_mode_fails_only_where_a_group_needs_it(bot, platform, com
 @only("discord")
 async def test_the_discord_application(bot, platform, command, fault):
     platform.gateway.content_intent_granted = False
-    assert "switch on Message Content Intent" in await fault()
+    bot.configure()
+    code, output = await command("doctor")
+    assert code == 0, output
+    assert re.search(r"warning .*intent is off.*cannot follow a thread.*\n.*switch on Message Content Intent", output)
     platform.gateway.content_intent_granted, platform.endpoint_url = True, "https://example.com"
     assert "clear Interactions Endpoint URL" in await fault()
     platform.endpoint_url, platform.invited = None, False

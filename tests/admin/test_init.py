@@ -49,10 +49,17 @@ async def test_each_wrong_answer_is_asked_again_at_once(bot, platform, model, co
 
 @only("discord")
 async def test_a_failure_can_be_checked_again_or_kept(bot, platform, command):
-    platform.gateway.content_intent_granted = False
+    platform.endpoint_url = "https://example.com"
     code, output = await command(*pointed_at(platform), answers=["", "discord", platform.token, "?", "c", "k"])
-    assert (code, output.count("intent is off")) == (0, 2), output
+    assert (code, output.count("go to another program")) == (0, 2), output
     assert load_config(bot.config_file).discord.token.get_secret_value() == platform.token
+
+
+@only("discord")
+async def test_a_missing_intent_is_told_and_stops_nothing(platform, command):
+    platform.gateway.content_intent_granted = False
+    code, output = await command(*pointed_at(platform), answers=["", "discord", platform.token])
+    assert (code, output.count("intent is off"), "FAILED" in output) == (0, 1, False), output
 
 
 @only("discord")
