@@ -37,7 +37,7 @@ def content_of(message: Payload, holder: Holder, directory: Directory, *, format
     origin = message.get("message_reference", {}).get("message_id", "")
     return {
         "text": markup.readable(source),
-        "markdown": as_markdown(markup.readable(source, escape)) if formatted else None,
+        "markdown": markup.readable(as_markdown(source), escape) if formatted else None,
         "attachments": tuple(part for part in parts if isinstance(part, Attachment)),
         "forwards": tuple(
             Quote(origin, **content_of(snapshot["message"], holder, directory, formatted=formatted))

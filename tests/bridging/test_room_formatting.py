@@ -1,5 +1,8 @@
 """What a relayed message looks like on the other sides."""
 
+import html
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -78,3 +81,30 @@ async def test_a_code_block_from_discord_ends_where_discord_ends_it(bridge, side
     await discord.say(discord.group(), "look ```\nx\n``` ok")
     await bridge.settled(1)
     assert telegram.texts(telegram.group())[0].endswith("look\nx\nok")
+
+
+FORMULAS = ["$", "$$", "x^2", "a=b", " ", " x\ny", r"\alpha", r"\begin{cases}", r"\end{cases}", "&amp;", "<div>"]
+BRACKETS = [r"\[", r"\]", r"\(", r"\)", "\\\\"]
+
+
+@given(pieces=st.lists(st.sampled_from(FORMULAS + BRACKETS), max_size=10))
+def test_nobodys_text_is_taken_for_a_formula(pieces):
+    typed = "".join(["so ", *pieces, " end"])
+    bold = {"type": "bold", "offset": 0, "length": 2}
+    assert read(from_telegram({"text": typed, "entities": [bold]})) == (typed, ["bold"])
+    assert read(from_slack(html.escape(typed, quote=False), {})) == (typed, [])
+    assert read(from_discord(typed)) == (re.sub(r"\\([][()\\])", r"\1", typed), [])
+
+
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [
+        ("__$x^2$__", "$x^2$"),
+        ("`$x^2$` $y^2$", "$x^2$ $y^2$"),
+        ("a\n\n    $x^2$", "a\n\n    $x^2$"),
+        ("C:\\\nD:\\é", "C:\\\nD:é"),
+        ("https://example.com/$a^2$", "https://example.com/$a^2$"),
+    ],
+)
+def test_no_escape_shows_in_text_from_discord(typed, text):
+    assert read(from_discord(typed))[0] == text
