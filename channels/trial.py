@@ -56,7 +56,6 @@ class Trial:
         self._has_history = type(channel).find is not Channel.find
         self._posted: dict[str, Outgoing] = {}  # by id
         self._doubtful: list[Outgoing] = []  # sent with no answer
-        self._file: str | None = None
 
     async def run(self) -> None:
         try:
@@ -101,7 +100,7 @@ class Trial:
         return ok("the change was accepted.")
 
     async def _upload(self) -> Finding:
-        self._file = await self._send(Bubble(f"{self._title}: a file."), FILE)
+        await self._send(Bubble(""), FILE)  # on Slack, a caption could outlast the file
         return ok("a file was accepted.")
 
     async def _read_back(self) -> Finding:
@@ -121,10 +120,6 @@ class Trial:
                 self._posted[message_id] = message
             else:
                 unsure += 1
-        # An upload's id may be the file's own, and deleting a message that does not exist succeeds.
-        stray_file = (
-            self._file and self._has_history and await self._find_if_possible(self._posted[self._file]) != self._file
-        )
         errors = []
         for message_id in self._posted:
             try:
@@ -135,8 +130,6 @@ class Trial:
             return failed(f"{len(errors)} of {len(self._posted)} messages may be left: {errors[0]}.", REMOVE)
         if unsure:
             return warning("a message whose sending got no answer may be left.", REMOVE)
-        if stray_file:
-            return warning(f"the messages were deleted, but whether {FILE.name} went cannot be checked.", REMOVE)
         return ok("all that was posted has been deleted.")
 
     async def _send(self, bubble: Bubble, file: Upload | None = None) -> str:

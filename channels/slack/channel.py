@@ -75,7 +75,10 @@ class SlackChannel(Channel):
         await self._api.write("chat.update", channel=chat.id, ts=message_id, parse="none", **content)
 
     async def delete(self, chat: Chat, message_id: str) -> None:
-        await self._ensure("chat.delete", already="message_not_found", channel=chat.id, ts=message_id)
+        if message_id.startswith("F"):  # what `upload` returned
+            await self._ensure("files.delete", "file_deleted", "file_not_found", file=message_id)
+        else:
+            await self._ensure("chat.delete", channel=chat.id, ts=message_id)
 
     async def upload(self, chat: Chat, file: Upload, message: Outgoing) -> str:
         return await files.upload(self._api, chat, file, literal(message.bubble.text))
@@ -92,17 +95,17 @@ class SlackChannel(Channel):
                 return
         if reply_to and _TIMESTAMP.fullmatch(reply_to):
             method, already = ("reactions.add", "already_reacted") if active else ("reactions.remove", "no_reaction")
-            await self._ensure(method, already=already, channel=chat.id, timestamp=reply_to, name=REACTION)
+            await self._ensure(method, already, channel=chat.id, timestamp=reply_to, name=REACTION)
 
     async def close(self) -> None:
         await self._api.close()
 
-    async def _ensure(self, method: str, already: str, **arguments: Any) -> None:
+    async def _ensure(self, method: str, *already: str, **arguments: Any) -> None:
         """Succeeds too if there is nothing to do, or no message left to do it to."""
         try:
             await self._api.write(method, **arguments)
         except Refused as error:
-            if error.code not in (already, "message_not_found"):
+            if error.code not in (*already, "message_not_found"):
                 raise
 
 

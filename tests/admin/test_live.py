@@ -27,7 +27,7 @@ def live(bot, platform, command):
 
 
 def messages_left(platform, chat):
-    return [post.text for post in platform.posts[chat] if not post.file]
+    return [post.text for post in platform.posts[chat]]
 
 
 @pytest.mark.parametrize("in_thread", [False, True])
@@ -45,8 +45,7 @@ async def test_each_step_is_taken_and_nothing_is_left(platform, live, in_thread)
     shown = "\n".join(platform.shown[chat])
     assert "edited" in shown and "привет" in shown
     assert files == {"chatbridge-test.txt"}
-    assert messages_left(platform, chat) == []
-    assert levels["Deleting"] == "warning" or platform.posts[chat] == []
+    assert (levels["Deleting"], platform.posts[chat]) == ("ok", [])
     assert not platform.seen() & {"getUpdates", "deleteWebhook", "setMyCommands", "identify", "socket"}
 
 

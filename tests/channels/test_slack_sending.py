@@ -174,3 +174,13 @@ async def test_a_sign_in_page_or_a_deleted_file_is_no_content(platform, host, ch
     platform.scopes.remove("files:read")
     with pytest.raises(Rejected, match="files:read"):
         await channel.download(attachment, 100)
+
+
+async def test_an_upload_is_deleted_by_its_id_and_one_that_is_gone_is_no_error(platform, channel):
+    chat = platform.group()
+    file_id = await channel.upload(chat, Upload("a.txt", "text/plain", b"a"), outgoing(""))
+    for gone in (file_id, file_id, "FUNKNOWN"):
+        await channel.delete(chat, gone)
+        assert platform.posts[chat] == []
+    with pytest.raises(Rejected, match="cant_delete_file"):
+        await channel.delete(chat, platform.host_file(File("theirs.txt", "text/plain"))["id"])

@@ -23,10 +23,19 @@ pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="Slack's reference i
 METHOD = re.compile(r'"((?:apps|assistant|agents|auth|chat|conversations|files|reactions|users)\.[\w.]+)"')
 # The reference describes these as a form has them. In a JSON body they are JSON themselves.
 NESTED = ("blocks", "metadata")
+# For a method that the folder lacks, from https://docs.slack.dev/reference/methods/files.delete
+NOTED = {
+    "files.delete": {
+        "scope": {"bot": ["files:write"]},
+        "json_input_supported": True,
+        "args": {"required": ["token", "file"], "properties": {"token": {}, "file": {"type": "string"}}},
+    }
+}
 
 
 def reference(method):
-    return json.loads((FOLDER / f"{method}.json").read_text("utf-8"))
+    path = FOLDER / f"{method}.json"
+    return json.loads(path.read_text("utf-8")) if path.exists() else NOTED[method]
 
 
 def callable_methods():
@@ -66,7 +75,8 @@ async def use_everything(platform):
                     await channel.edit(chat, posted, message)
                     await channel.delete(chat, posted)
             for caption in ("", "a caption"):
-                await channel.upload(chat, Upload("b.txt", "text/plain", b"b"), outgoing(caption))
+                uploaded = await channel.upload(chat, Upload("b.txt", "text/plain", b"b"), outgoing(caption))
+                await channel.delete(chat, uploaded)
     for chat in (group, thread):
         for _ in range(101):  # a second page
             platform.record(chat, user="U1", text="away")

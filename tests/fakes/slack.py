@@ -160,4 +160,4 @@ class FakeSlack(SlackApi):
         """Returns it as a message describes it."""
         file_id = f"F{len(self.files)}"
         self.files[file_id] = file
-        return self._files_info({"file": file_id})["file"]
+        return self.describe_file(file_id, file)

@@ -22,6 +22,7 @@ WRITES = {
     "chat.update": "chat:write",
     "chat.delete": "chat:write",
     "files.completeUploadExternal": "files:write",
+    "files.delete": "files:write",
 }
 SIGNS = {
     "assistant.threads.setStatus": "chat:write",
@@ -57,6 +58,7 @@ class SlackApi(FakePlatform):
         self.reactions = set()
         self.files = {}  # id -> File
         self.uploads = {}  # id -> [name, announced length, content]
+        self._shares = {}  # an upload's id -> its chat and post
         self._microseconds = 0
 
     def routes(self):
@@ -114,16 +116,22 @@ class SlackApi(FakePlatform):
         require((token == APP_TOKEN) == (method == "apps.connections.open"), "not_allowed_token_type")
         require(method not in SCOPES or SCOPES[method] in self.scopes, "missing_scope")
 
-    async def _write(self, request, handler, arguments):
+    def _chat_written_to(self, arguments):
+        if "file" in arguments:
+            require(arguments["file"] not in self.files, "cant_delete_file")  # a person's
+            return require(self._shares.get(arguments["file"]), "file_not_found")[0]
         channel = arguments.get("channel") or arguments["channel_id"]
         target = self.messages[channel].get(arguments.get("ts"), arguments)
-        chat = Chat("slack", channel, None if target.get("thread_ts") == target.get("ts") else target.get("thread_ts"))
+        return Chat("slack", channel, None if target.get("thread_ts") == target.get("ts") else target.get("thread_ts"))
+
+    async def _write(self, request, handler, arguments):
+        chat = self._chat_written_to(arguments)
         fault = await self.before_write(chat)
         if fault is Fault.RATE_LIMIT:
             return rate_limited(self.retry_after)
         if fault is Fault.OUTAGE:
             return web.Response(status=502, text="<h1>Bad Gateway</h1>", content_type="text/html")
-        require(fault is not Fault.BLOCKED and channel not in self.strangers, "not_in_channel")
+        require(fault is not Fault.BLOCKED and chat.id not in self.strangers, "not_in_channel")
         require(fault is not Fault.BAD_FORMAT or not {"blocks", "markdown_text"} & set(arguments), "invalid_blocks")
         result = await handler(chat, arguments)
         await self.after_write(chat)
@@ -179,14 +187,26 @@ class SlackApi(FakePlatform):
         message = self.record(chat, user=BOT_USER, subtype="file_share", text=comment)
         pings = bool(PING.search(comment))
         self.posts[chat].append(Post(message["ts"], unescape(comment), arguments, pings=pings, file=(name, data)))
+        self._shares[file["id"]] = chat, self.posts[chat][-1]
         await self.announce(chat.id, message)
         return {"files": [file]}
 
+    async def _files_delete(self, chat, arguments):
+        """The reference does not promise that a caption goes with its file, so here it stays."""
+        _, post = self._shares[arguments["file"]]
+        require(post.file, "file_deleted")
+        post.file = None
+        if not post.text:
+            await self._chat_delete(chat, {"ts": post.id})
+        return {}
+
     def _files_info(self, arguments):
         file_id = arguments["file"]
-        file, url = require(self.files.get(file_id), "file_not_found"), f"{self.url}/files/{file_id}"
+        return {"file": self.describe_file(file_id, require(self.files.get(file_id), "file_not_found"))}
+
+    def describe_file(self, file_id, file):
         details = {"name": file.name, "title": file.name, "mimetype": file.mime, "size": len(file.data)}
-        return {"file": {"id": file_id, **details, "url_private": url, "file_access": "visible"}}
+        return {"id": file_id, **details, "url_private": f"{self.url}/files/{file_id}", "file_access": "visible"}
 
     async def _serve_file(self, request):
         if "download" in self.overrides:
