@@ -7,7 +7,7 @@ import timeit
 from bench.figures import median_ms, milliseconds, show
 from bench.history import DAYS, FIRST_PERSON, LARGE, REGULAR, SIZES, SMALL, in_use
 from bench.stage import PLATFORMS, QUESTION, staged
-from bridge.config.loading import load_config
+from bridge.app.plugins import load_config
 from tests.postgres import running_server
 
 

@@ -6,7 +6,8 @@ import json
 import sys
 import time
 
-from bridge import app, cli
+from bridge import cli
+from bridge.engine.core import Engine
 from bridge.storage import sqlite
 
 TICK = 0.001
@@ -14,7 +15,7 @@ TICK = 0.001
 
 def holds(path):
     """The milliseconds by which each tick of the event loop was late."""
-    run = app.App.run
+    run = Engine.run
 
     async def tick():
         with open(path, "a", buffering=1) as file:
@@ -27,7 +28,7 @@ def holds(path):
         self.jobs.append(tick)
         return run(self, *arguments, **more)
 
-    app.App.run = run_with_ticks
+    Engine.run = run_with_ticks
     cli.main()
 
 

@@ -22,7 +22,7 @@ from pypdf.generic import StreamObject
 from bench.figures import milliseconds, show
 from bench.stage import LAST_WORD, PLATFORMS, staged
 from bench.texts import PLAIN, repeated
-from bridge import local
+from bridge.llm import local
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import says
 from tests.fakes.platform import File

@@ -1,1 +1,1 @@
-"""The engine: configuration, turns, the model, delivery and storage."""
+"""The bot. Features and plug-ins use `bridge.api` alone; docs/architecture.md has a map of the rest."""

@@ -40,6 +40,8 @@ CAN_CHAT = ok("The bot can read and write there.")
 class Checks(ABC):
     """A refusal or a network fault comes back as a finding."""
 
+    next_step: str | None = None  # what `init` says at its end, such as a link that adds the bot to a server
+
     @abstractmethod
     async def check(self) -> list[Finding]:
         """The tokens, and the bot's settings on the platform."""
@@ -47,6 +49,10 @@ class Checks(ABC):
     @abstractmethod
     async def check_chat(self, chat: Chat) -> list[Finding]:
         """Whether the bot can read and write there. Nothing is posted."""
+
+    async def check_key(self, key: str) -> list[Finding]:
+        """For `init`, which asks for the secrets one by one: all that can be checked once it has this one."""
+        return await self.check()
 
     async def is_server(self, name: str) -> bool:
         """Whether an id is that of a whole server or workspace, which is no chat."""

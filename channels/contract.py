@@ -31,6 +31,7 @@ class Capabilities:
     upload_limit: int = 0  # bytes; 0 where a reply of any length is sent as text
     covers_files: bool = False  # an upload can be a spoiler
     replies_are_threads: bool = False  # the only way to answer a message is in its thread
+    ordered_ids: bool = False  # of two ids or cursors in a chat, the longer, or else the greater, is the later
     single_bubble: bool = False  # the surface lays out paragraphs by itself
 
 

@@ -35,6 +35,11 @@ class Sender:
     is_bot: bool = False  # webhooks too
     roles: tuple[str, ...] = ()
 
+    @property
+    def plain_name(self) -> str:
+        """Safe to store, and to show in a terminal."""
+        return "".join(filter(str.isprintable, self.name[:80]))
+
 
 @dataclass(frozen=True, slots=True)
 class Attachment:
@@ -117,6 +122,10 @@ class Incoming(Content):
     may_continue: bool = False  # part of an album or a batch of forwards, or so long that the client may have split it
     anchored: bool = False  # only a reply to it stays beside it, so each bubble of the answer must be one
     cursor: str | None = None  # where catch-up resumes once this event is stored
+
+    @property
+    def account(self) -> str:
+        return f"{self.chat.platform}:{self.sender.id}"
 
 
 @dataclass(frozen=True, slots=True)

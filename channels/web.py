@@ -20,7 +20,7 @@ _TAGS = {"bold": "strong", "italic": "em", "strikethrough": "del", "code": "code
 _BARE_URL = re.compile(f"({BARE_URL})")
 
 
-class Site(Protocol):
+class Pages(Protocol):
     async def serve(self) -> None:
         """Until cancelled. Raises `Misconfigured` if it cannot listen."""
 
@@ -36,7 +36,7 @@ class WebChannel(Channel):
     capabilities = Capabilities(preview_interval=0.1, drafts=True, single_bubble=True)
     renderer = SourceRenderer()
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Pages) -> None:
         self._site = site
 
     async def listen(self, host: Host) -> None:

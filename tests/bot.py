@@ -7,9 +7,9 @@ import signal
 import sqlite3
 import sys
 
-from bridge.app import open_app, platform_channels
-from bridge.config.loading import load_config
-from bridge.config.settings import Settings
+from bridge.app.plugins import load_config
+from bridge.app.running import open_app, platform_channels
+from bridge.engine.settings import Settings
 from tests.postgres import query
 from tests.waiting import until
 
@@ -44,7 +44,7 @@ class Bot:
 
         async def serve():
             async with open_app(settings, platform_channels(settings.config)) as app:
-                app.toolbox.sources.append(lambda turn: self.tools)
+                app.registry.tool_sources.append(lambda turn: self.tools)
                 self.app = app
                 await app.run(drain_seconds=0)
 

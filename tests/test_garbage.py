@@ -1,7 +1,7 @@
 import asyncio
 import gc
 
-from bridge import garbage
+from bridge.app import garbage
 from tests.waiting import until
 
 

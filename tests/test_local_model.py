@@ -8,11 +8,11 @@ import aiohttp
 import pytest
 from aiohttp.test_utils import TestServer
 
-import bridge.local
-from bridge.children import python_child
-from bridge.local import LocalModelError, serve
-from bridge.local.convert import Conversion
-from bridge.local.fetch import choose_gguf
+import bridge.llm.local
+from bridge.common.children import python_child
+from bridge.llm.local import LocalModelError, serve
+from bridge.llm.local.convert import Conversion
+from bridge.llm.local.fetch import choose_gguf
 from tests.fakes.hub import FakeHub, tiny_llama
 from tests.waiting import until
 
@@ -138,8 +138,8 @@ async def test_a_crashed_server_comes_back_at_the_same_address(tiny_file, monkey
             processes.append(process)
             yield process
 
-    monkeypatch.setattr(bridge.local, "python_child", watched_child)
-    monkeypatch.setattr(bridge.local, "RESTART_PAUSE", 0)
+    monkeypatch.setattr(bridge.llm.local, "python_child", watched_child)
+    monkeypatch.setattr(bridge.llm.local, "RESTART_PAUSE", 0)
     async with serve(str(tiny_file), context_tokens=256) as endpoint:
         processes[0].kill()
         await until(lambda: len(processes) == 2 and listening(endpoint.port))

@@ -1,8 +1,8 @@
 import pytest
 
-from bridge import secrets
-from bridge.config.loading import load_config
-from bridge.errors import AdminError
+from bridge.app.plugins import load_config
+from bridge.common import secrets
+from bridge.common.errors import AdminError
 
 
 def test_keys_are_struck_out_of_chats_and_placeholder_words_are_not(monkeypatch):

@@ -5,26 +5,46 @@ import importlib
 import os
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-from bridge.errors import AdminError
+from bridge.common.errors import AdminError
+from bridge.features import BUILT_IN
+
+Add = Callable[[str, str, str], argparse.ArgumentParser]  # a subcommand's name, handler and description
 
 
 def main() -> None:
-    arguments = _parser().parse_args()
-    module, function = arguments.handler.split(":")
-    if module == "serve":
-        _cover_the_start()
     try:
+        arguments = _arguments()
+        module, function = arguments.handler.split(":")
+        if module == "serve":
+            _cover_the_start()
         from bridge.cli.launch import launch
 
         launch(getattr(importlib.import_module(f"bridge.cli.{module}"), function), arguments)
     except AdminError as error:
-        from bridge.secrets import SHORTEST_IN_CHATS, redact
+        from bridge.common.secrets import SHORTEST_IN_CHATS, redact
 
         sys.exit(redact(str(error), SHORTEST_IN_CHATS))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _arguments() -> argparse.Namespace:
+    """Platforms and features add options and subcommands, but are loaded only if the command line asks for one."""
+    scout = argparse.ArgumentParser(add_help=False, exit_on_error=False)
+    scout.add_argument("-c", "--config", type=Path, nargs="?")
+    scout.add_argument("command", nargs="?")
+    (asked, _), (parser, add, own) = scout.parse_known_args(), _parser()
+    if asked.command == "init" or asked.command not in (None, *own):
+        from bridge.cli.extending import extend
+
+        extend(asked, add, own)
+    else:
+        for name, about in (pair for subcommands in BUILT_IN.values() for pair in subcommands.items()):
+            add(name, "", about)
+    return parser.parse_args()
 
 
 def _cover_the_start() -> None:
@@ -44,7 +64,7 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> tuple[argparse.ArgumentParser, Add, dict[str, argparse.ArgumentParser]]:
     config_help = "the config file (default: config.toml, if it is there)"
     parser = argparse.ArgumentParser(prog="chatbridge", description="One LLM assistant in Telegram, Discord and Slack.")
     parser.add_argument("-c", "--config", type=Path, metavar="FILE", help=config_help)
@@ -58,8 +78,6 @@ def _parser() -> argparse.ArgumentParser:
         return command
 
     init = add("init", "init:init", "write a config, checking the model and each token as you type it")
-    for platform in ("telegram", "discord", "slack"):
-        init.add_argument(f"--{platform}-api-url", metavar="URL", help=f"another API server than {platform.title()}'s")
     init.add_argument("--proxy", metavar="URL", help="connect through this HTTP or SOCKS proxy, and save it")
     doctor = add("doctor", "doctor:doctor", "check the config and all that it names; safe while the bot runs")
     doctor.add_argument(
@@ -69,9 +87,6 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--seconds", type=float, default=30, help="the time limit of each check (default: 30)")
     add("run", "serve:run", "run the bot; with no platform configured, chat in this terminal")
     add("chat", "serve:chat", "chat in this terminal")
-    pair = add("pair", "pair:pair", "list the people who are waiting to be admitted, or admit or remove one")
-    pair.add_argument("code", nargs="?", help="the code that the person was given")
-    pair.add_argument("--remove", metavar="ACCOUNT", help="take back access, such as telegram:123")
     add("why", "why:why", "tell the fate of a message or a turn").add_argument(
         "id", help="a turn id, or a message id as its platform gives it"
     )
@@ -89,4 +104,4 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("account", help="a platform and an id, such as telegram:123")
     export.add_argument("file", nargs="?", type=Path, help="a new file (default: standard output)")
     erase.add_argument("--yes", action="store_true", help="do it; without this, only say what would go")
-    return parser
+    return parser, add, commands.choices

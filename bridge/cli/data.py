@@ -7,14 +7,15 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from bridge.cli.errands import open_errands
-from bridge.config.settings import Settings
-from bridge.errors import AdminError
-from bridge.storage import snapshot_files
+from bridge.cli.maintenance import open_chores, open_tables
+from bridge.common.errors import AdminError
+from bridge.common.files import written_whole
+from bridge.engine.history import snapshot_files
+from bridge.engine.history.snapshot_files import FileSnapshots
+from bridge.engine.history.snapshots import DamagedSnapshot, DatabaseSnapshots
+from bridge.engine.settings import Settings
+from bridge.engine.turns.maintenance import IMPORT
 from bridge.storage.opening import open_database
-from bridge.storage.snapshot_files import FileSnapshots, written_whole
-from bridge.storage.snapshots import DamagedSnapshot, DatabaseSnapshots
-from bridge.turns.errands import IMPORT
 
 FLUSHES_AT_ONCE = 16
 
@@ -54,7 +55,7 @@ async def _export(settings: Settings, folder: Path, only: str | None) -> None:
             except DamagedSnapshot as error:
                 damaged.append(f"Skipped: {error}.")
 
-    async with open_database(settings.config.storage) as db:
+    async with open_tables(settings) as db:
         live = DatabaseSnapshots(db)
         left = iter([only] if only else await live.conversations())
         await asyncio.gather(*(copy(left) for _ in range(FLUSHES_AT_ONCE)))
@@ -72,7 +73,7 @@ async def _import(settings: Settings, source: Path, only: str | None) -> None:
     conversation, copies = Counter(chosen.values()).most_common(1)[0]
     if copies > 1:
         raise AdminError(f"{source} holds {copies} snapshots of {conversation}. Keep one, or name its file.")
-    async with open_errands(settings.config.storage) as errands:
+    async with open_chores(settings.config.storage) as chores:
         read = map(snapshot_files.read, chosen)
-        await errands.run(IMPORT, ((saved.conversation_id, snapshot_files.encode(saved).decode()) for saved in read))
+        await chores.run(IMPORT, ((saved.conversation_id, snapshot_files.encode(saved).decode()) for saved in read))
     print(f"Imported {len(chosen)}.")

@@ -7,14 +7,16 @@ from argparse import Namespace
 from collections.abc import Awaitable, Iterator
 from pathlib import Path
 
-from bridge import secrets
-from bridge.app import platform_channels
-from bridge.checks import check_database, check_mcp, check_model, check_place, platform_checks, within
-from bridge.config.loading import DEFAULT_PATH, is_exposed, load_config
-from bridge.config.schema import DEFAULT, PLATFORMS, Config
-from bridge.errors import AdminError
-from bridge.logs import start_logging
-from bridge.routing import check_routes, follow_config
+from bridge.app.checks import check_database, check_model, check_place, platform_checks, within
+from bridge.app.network import check_routes, follow_config
+from bridge.app.plugins import load_config, load_features
+from bridge.app.running import platform_channels
+from bridge.common import secrets
+from bridge.common.errors import AdminError
+from bridge.common.logs import start_logging
+from bridge.config.loading import DEFAULT_PATH, is_exposed
+from bridge.config.schema import DEFAULT, Config
+from bridge.engine.settings import Settings
 from channels.checks import Checks, Finding, failed, ok, warning
 from channels.messages import Chat
 from channels.trial import Trial
@@ -66,7 +68,7 @@ def _about_config(config: Config, file: Path) -> Iterator[Finding]:
         if is_exposed(file):
             yield warning("Other users can read it.", f"Run: chmod 600 {file}")
     for key in config.chats:
-        if (platform := key.partition(":")[0]) in PLATFORMS and platform not in config.platforms:
+        if config.specs[platform := key.partition(":")[0]].keys and platform not in config.platforms:
             yield warning(f"[chats] names {key}, but that platform is off.", f"Add [{platform}], or remove the chat.")
 
 
@@ -77,7 +79,7 @@ async def _examine(config: Config, seconds: float) -> list[Finding]:
     findings = []
     async with contextlib.AsyncExitStack() as stack:
         # Importing the SDKs takes seconds, which must not count against any check.
-        platforms = {name: platform_checks(config, name) for name in config.platforms}
+        platforms = {name: checks for name in config.platforms if (checks := platform_checks(config, name))}
         for checks in platforms.values():
             stack.push_async_callback(checks.close)
         work = [one("database", check_database(config.storage))]
@@ -85,7 +87,8 @@ async def _examine(config: Config, seconds: float) -> list[Finding]:
         for label, model in config.all_models.items():
             limit = seconds if model.base_url else max(seconds, EMBEDDED_SECONDS)
             work.append(one("model" if label == DEFAULT else f"models.{label}", check_model(config, label), limit))
-        work += [one(f"mcp.{name}", check_mcp(name, server)) for name, server in config.mcp.items()]
+        for check in load_features(config.plugins).registry.checks:
+            work += [one(subject, found) for subject, found in check(Settings(config))]
         work += [_platform(name, checks, _named_places(config, name), seconds) for name, checks in platforms.items()]
         for task in [asyncio.create_task(each) for each in work]:
             for subject, found in await task:
@@ -95,11 +98,7 @@ async def _examine(config: Config, seconds: float) -> list[Finding]:
 
 
 def _named_places(config: Config, platform: str) -> list[Chat]:
-    places = [chat for chat in map(Chat.from_key, (*config.chats, *config.room_names)) if chat.platform == platform]
-    if platform == "telegram":  # only there does an id show whether it is a group's
-        groups = (name for name in sorted(config.platforms[platform].allow) if name.startswith("-"))
-        places += [Chat.from_key(f"{platform}:{name}") for name in groups]
-    return list(dict.fromkeys(places))
+    return [chat for chat in map(Chat.from_key, dict.fromkeys(config.named_chats())) if chat.platform == platform]
 
 
 async def _platform(name: str, checks: Checks, places: list[Chat], seconds: float) -> Results:
@@ -117,7 +116,8 @@ async def _platform(name: str, checks: Checks, places: list[Chat], seconds: floa
 
 def _live_chat(config: Config, key: str) -> Chat:
     chat = Chat.from_key(key.strip())
-    if chat.platform not in PLATFORMS or not re.fullmatch(r"-?\w+(/[\w.]+)?", chat.key.partition(":")[2], re.ASCII):
+    spec = config.specs.get(chat.platform)
+    if not (spec and spec.keys) or not re.fullmatch(r"[^\s@#]\S*", chat.id):
         raise AdminError("--live: expected a platform and a chat's id, such as telegram:-100123 or slack:C012AB3CD.")
     if chat.platform not in config.platforms:
         raise AdminError(f"--live: {chat.key} needs a [{chat.platform}] table in the config.")

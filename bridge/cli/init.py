@@ -12,29 +12,21 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
-from bridge import secrets
-from bridge.checks import check_model, platform_checks, within
+from bridge.app.checks import check_model, platform_checks, within
+from bridge.app.network import check_routes, follow_config
+from bridge.app.plugins import PLATFORMS, installed, schema_for, validated
 from bridge.cli.doctor import show
-from bridge.config.loading import DEFAULT_PATH, validated, variable_for
-from bridge.config.schema import DEFAULT, PLATFORMS, Config
-from bridge.errors import AdminError
-from bridge.routing import check_routes, follow_config
-from bridge.storage.snapshot_files import written_whole
+from bridge.common import secrets
+from bridge.common.errors import AdminError
+from bridge.common.files import written_whole
+from bridge.config.loading import DEFAULT_PATH, secret_keys, variable_for
+from bridge.config.schema import DEFAULT, Config
+from channels.built_in import SPECS
 from channels.checks import Finding, failed
-from channels.slack.manifest import manifest
 
 Keys = dict[str, str]
 Check = Callable[[Config], Coroutine[Any, Any, list[Finding]]]
 
-GUIDES = {
-    "telegram": "Send /newbot to @BotFather (https://t.me/BotFather), and copy the token that it gives.",
-    "discord": "At https://discord.com/developers/applications choose New Application.\n"
-    "On its Bot page switch on Message Content Intent, then choose Reset Token.",
-    "slack": "At https://api.slack.com/apps choose Create New App, then From a manifest, and paste this:\n\n"
-    f"{json.dumps(manifest(), indent=2)}\n\n"
-    "bot_token: install the app under OAuth & Permissions, and copy the Bot User OAuth Token (xoxb-...).\n"
-    "app_token: under Basic Information, generate an App-Level Token (xapp-...) with the scope connections:write.",
-}
 HEADER = """\
 # The settings of chatbridge. Keep this file private. docs/configuration.md lists every key.
 # A running bot takes up most edits by itself. `chatbridge doctor` checks them.
@@ -58,27 +50,30 @@ def init(arguments: Namespace) -> None:
     file: Path = arguments.config or DEFAULT_PATH
     if file.is_dir() or not os.access(file.absolute().parent, os.W_OK):
         raise AdminError(f"Cannot write {file}. Name a file in a folder that exists and is yours.")
-    given = {name: {"api_url": url} if (url := getattr(arguments, f"{name}_api_url")) else {} for name in PLATFORMS}
+    built_in = [spec.name for spec in SPECS if spec.keys]
+    given = {name: {"api_url": url} if (url := getattr(arguments, f"{name}_api_url")) else {} for name in built_in}
     network = {"network": {"proxy": arguments.proxy}} if arguments.proxy else {}
     # No answer could mend a bad option or variable, so they are checked first.
     follow_config(validated({"model": {}, **given, **network}, file.parent))
     may_replace = _may_replace(file)
     wizard = Wizard(file.absolute().parent, arguments.seconds)
     tables = {"model": wizard.model()}
-    for name in (platforms := _choose_platforms()):
-        tables[name] = wizard.platform(name, given[name])
+    for name in (platforms := _choose_platforms([*built_in, *sorted(installed(PLATFORMS))])):
+        tables[name] = wizard.platform(name, given.get(name, {}))
     tables |= network
     if not may_replace:
         _may_replace(file)  # it may have appeared meanwhile
     try:
         with written_whole(file.resolve()) as draft:
-            draft.write_text(HEADER + "\n".join(_table(name, keys) for name, keys in tables.items()), "utf-8")
+            draft.write_text(
+                HEADER + "\n".join(_table(name, keys, name in platforms) for name, keys in tables.items()), "utf-8"
+            )
     except OSError as error:
         raise AdminError(f"Cannot write {file}: {error.strerror}") from None
     option = f" -c {shlex.quote(str(file))}" if arguments.config else ""
     print(f"\nWrote {file}, which only you can read. Start the bot with: chatbridge run{option}")
-    if wizard.invite_link:
-        print(f"Add it to your Discord server: {wizard.invite_link}")
+    for step in filter(None, wizard.next_steps.values()):
+        print(step)
     if platforms:
         print("The first start prints a claim code. To become the admin, send the bot that line in a private chat.")
 
@@ -86,7 +81,7 @@ def init(arguments: Namespace) -> None:
 class Wizard:
     def __init__(self, folder: Path, seconds: float) -> None:
         self._folder, self._seconds = folder, seconds
-        self.invite_link: str | None = None
+        self.next_steps: dict[str, str | None] = {}
 
     def model(self) -> Keys:
         def ask() -> Keys:
@@ -101,18 +96,20 @@ class Wizard:
         return self._until_right("model", ask, check)
 
     def platform(self, name: str, keys: Keys) -> Keys:
-        print(f"\n{GUIDES[name]}")
-        for key in ("bot_token", "app_token") if name == "slack" else ("token",):
+        spec = schema_for([name]).specs[name]
+        print(f"\n{spec.guide}")
+        for key in secret_keys(spec.keys):
             keys = self._token(name, key, keys)
         return keys
 
     def _token(self, name: str, key: str, so_far: Keys) -> Keys:
         async def check(config: Config) -> list[Finding]:
-            checks = platform_checks(config, name)
+            if not (checks := platform_checks(config, name)):
+                return []
             try:
-                return await within(self._seconds, getattr(checks, f"check_{key}", checks.check)())
+                return await within(self._seconds, checks.check_key(key))
             finally:
-                self.invite_link = getattr(checks, "invite_link", self.invite_link)
+                self.next_steps[name] = checks.next_step
                 await checks.close()
 
         return self._until_right(name, lambda: so_far | _ask_secret(name, key), check)
@@ -152,12 +149,12 @@ def _may_replace(file: Path) -> bool:
     return True
 
 
-def _choose_platforms() -> list[str]:
+def _choose_platforms(known: list[str]) -> list[str]:
     while True:
-        names = re.findall(r"\w+", _ask(f"\nWhich of {', '.join(PLATFORMS)}? (Enter for this terminal only) ").lower())
-        if set(names) <= {*PLATFORMS, "and"}:
-            return [name for name in dict.fromkeys(names) if name in PLATFORMS]
-        print("Name one or more of those three.")
+        names = re.findall(r"\w+", _ask(f"\nWhich of {', '.join(known)}? (Enter for this terminal only) ").lower())
+        if set(names) <= {*known, "and"}:
+            return [name for name in dict.fromkeys(names) if name in known]
+        print("Name one or more of those.")
 
 
 def _choose(question: str, letters: str) -> str:
@@ -186,6 +183,6 @@ def _ask(question: str, *, hidden: bool = False) -> str:
     return answer.strip().strip("\"'\ufeff")
 
 
-def _table(name: str, keys: Keys) -> str:
+def _table(name: str, keys: Keys, is_platform: bool) -> str:
     lines = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
-    return f"[{name}]\n{lines}{ACCESS if name in PLATFORMS else ''}"
+    return f"[{name}]\n{lines}{ACCESS if is_platform else ''}"

@@ -8,9 +8,9 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from bridge.config.loading import load_config
-from bridge.config.settings import Settings
-from bridge.logs import start_logging
+from bridge.app.plugins import load_config
+from bridge.common.logs import start_logging
+from bridge.engine.settings import Settings
 
 
 def launch(handler: Callable[..., Any], arguments: Namespace) -> None:

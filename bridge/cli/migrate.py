@@ -1,13 +1,15 @@
 """`migrate`."""
 
 from argparse import Namespace
+from functools import partial
 
 from pydantic import SecretStr
 
-from bridge import secrets
+from bridge.app.plugins import load_features
+from bridge.common import secrets
+from bridge.common.errors import AdminError
 from bridge.config.schema import POSTGRES, Storage
-from bridge.config.settings import Settings
-from bridge.errors import AdminError
+from bridge.engine.settings import Settings
 from bridge.storage.opening import open_database, require_file
 
 
@@ -19,9 +21,11 @@ async def migrate(settings: Settings, arguments: Namespace) -> None:
     new = Storage(url=SecretStr(arguments.to.strip()))
     secrets.remember(new.secrets())
     # As engines, so that no bot writes to either meanwhile.
-    async with open_database(old, as_engine=True) as source, open_database(new, as_engine=True) as target:
+    registry = load_features(settings.config.plugins).registry
+    opened = partial(open_database, features=registry.migrations, as_engine=True)
+    async with opened(old) as source, opened(new) as target:
         from bridge.storage.moving import move
 
-        counts = await move(source, target)
+        counts = await move(source, target, [table.name for table in registry.tables if table.derived])
     print("\n".join(f"{count:>10}  {table}" for table, count in counts.items()))
     print(f"Every count matches. Set url under [storage] to the new database. {old.path} is kept as it was.")

@@ -7,33 +7,35 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from bridge.cli.errands import open_errands
-from bridge.config.settings import Settings
-from bridge.errors import AdminError
+from bridge.app.plugins import load_features
+from bridge.cli.maintenance import open_chores, open_tables
+from bridge.common.errors import AdminError
+from bridge.engine.history.snapshot_files import portable
+from bridge.engine.history.snapshots import DamagedSnapshot, DatabaseSnapshots
+from bridge.engine.settings import Settings
+from bridge.engine.turns.maintenance import ERASE
 from bridge.storage import erasing, personal
 from bridge.storage.database import Database
-from bridge.storage.opening import open_database
-from bridge.storage.snapshots import DamagedSnapshot, DatabaseSnapshots
-from bridge.turns.errands import ERASE
-
-NOT_EXPORTED = ("link_codes", "pairing_requests")  # they hold live codes
+from bridge.storage.tables import StoredTable
 
 
 async def export(settings: Settings, arguments: Namespace) -> None:
-    async with open_database(settings.config.storage) as db:
-        names, tables = await _find(db, arguments.account)
+    stored = load_features(settings.config.plugins).registry.all_tables
+    async with open_tables(settings) as db:
+        names, tables = await _find(db, stored, arguments.account)
         remembered = {}
         for conversation, is_theirs in (await personal.conversations(db, names)).items():
             try:
                 if is_theirs and (saved := await DatabaseSnapshots(db).load(conversation)):
-                    remembered[conversation] = saved.messages
+                    remembered[conversation] = portable(saved)
             except DamagedSnapshot as error:
                 print(f"Left out: {error}.", file=sys.stderr)
-    tables = {table: rows for table, rows in tables.items() if table not in NOT_EXPORTED}
+    for table in stored:
+        rows = tables.pop(table.name, None)
+        if rows and table.exported:
+            tables[table.name] = [{key: row[key] for key in row if key not in table.hidden} for row in rows]
     for row in tables.get("inbox", ()):
         row["text"] = json.loads(row.pop("payload") or "{}").get("text")  # without other people's words that it quotes
-    for row in tables.get("relayed", ()):
-        del row["heading"]  # likewise
     for row in tables.get("turns", ()):
         del row["checkpoint"]
     text = json.dumps(
@@ -53,22 +55,25 @@ async def export(settings: Settings, arguments: Namespace) -> None:
 
 
 async def erase(settings: Settings, arguments: Namespace) -> None:
-    async with open_database(settings.config.storage) as db:
-        names, tables = await _find(db, arguments.account)
+    stored = load_features(settings.config.plugins).registry.all_tables
+    async with open_tables(settings) as db:
+        names, tables = await _find(db, stored, arguments.account)
     found = f"{', '.join(names)}: " + ", ".join(f"{len(rows)} in {table}" for table, rows in tables.items())
     if not arguments.yes:
         raise AdminError(f"This would erase, for good, the rows of {found}.\nAdd --yes to do it.")
-    async with open_errands(settings.config.storage) as errands:
-        conversations = await personal.conversations(errands.db, names)
-        await errands.run(ERASE, ((conversation, "\n".join(names)) for conversation in conversations))
-        await erasing.erase_rest(errands.db, names, conversations)
-        await errands.db.scrub()
+    async with open_chores(settings.config.storage) as chores:
+        conversations = await personal.conversations(chores.db, names)
+        await chores.run(ERASE, ((conversation, "\n".join(names)) for conversation in conversations))
+        await erasing.erase_rest(chores.db, names, conversations, stored)
+        await chores.db.scrub()
     print(f"Erased {found}.")
 
 
-async def _find(db: Database, account: str) -> tuple[list[str], dict[str, list[dict[str, Any]]]]:
+async def _find(
+    db: Database, stored: list[StoredTable], account: str
+) -> tuple[list[str], dict[str, list[dict[str, Any]]]]:
     names, tables = await personal.names(db, account.strip()), {}
-    for table in (*personal.IN_CONVERSATIONS, *personal.STANDING_ALONE):
+    for table in (*personal.IN_CONVERSATIONS, *(each.name for each in stored if each.personal)):
         if rows := await personal.rows(db, table, names):
             tables[table] = [dict(row) for row in rows]
     if not tables:

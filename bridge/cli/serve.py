@@ -11,15 +11,17 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from bridge import garbage, health
-from bridge.app import DRAIN_SECONDS, open_app, platform_channels
+from bridge.app import garbage
+from bridge.app.network import follow_config
+from bridge.app.reloading import Reloader
+from bridge.app.running import open_app, platform_channels
+from bridge.common.logs import start_logging
 from bridge.config.loading import DEFAULT_PATH
-from bridge.config.reloading import Reloader
-from bridge.config.settings import Settings
-from bridge.logs import start_logging
-from bridge.routing import follow_config
+from bridge.engine import health
+from bridge.engine.core import DRAIN_SECONDS
+from bridge.engine.settings import Settings
+from bridge.engine.workers import Bell
 from bridge.storage.opening import Unreachable
-from bridge.workers import Bell
 from channels.backoff import Backoff
 from channels.contract import Channel
 from channels.terminal import TerminalChannel
@@ -78,14 +80,11 @@ async def _serve(
             try:
                 async with open_app(
                     settings, channels, with_web=with_web, shared=until_cancelled or not in_terminal
-                ) as app:
+                ) as engine:
                     give_up_at = math.inf
-                    health.attach(app)
-                    app.jobs += [
-                        Reloader(app, file or DEFAULT_PATH, hangup, set_up_log).watch,
-                        garbage.collect_when_quiet,
-                    ]
-                    await app.run(0 if in_terminal else DRAIN_SECONDS, until_cancelled=until_cancelled)
+                    reloader = Reloader(engine, file or DEFAULT_PATH, hangup, set_up_log)
+                    engine.registry.jobs += [health.alert_admins, reloader.watch, garbage.collect_when_quiet]
+                    await engine.run(0 if in_terminal else DRAIN_SECONDS, until_cancelled=until_cancelled)
                 return
             except Unreachable as error:
                 if time.monotonic() > give_up_at:

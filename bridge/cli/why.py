@@ -2,19 +2,19 @@
 
 from argparse import Namespace
 
-from bridge.config.settings import Settings
-from bridge.errors import AdminError
-from bridge.fate import tell
-from bridge.storage import fates
-from bridge.storage.opening import open_database
+from bridge.cli.maintenance import open_tables
+from bridge.common.errors import AdminError
+from bridge.engine.settings import Settings
+from bridge.engine.trace import tell
+from bridge.storage import traces
 
 
 async def why(settings: Settings, arguments: Namespace) -> None:
-    async with open_database(settings.config.storage) as db:
-        found = await fates.look_up(db, arguments.id.strip(" `"))
+    async with open_tables(settings) as db:
+        found = await traces.look_up(db, arguments.id.strip(" `"))
     if not found:
         raise AdminError(
             f"Nothing is on record for {arguments.id}. Either it never reached the bot,"
             " or it started no turn and is more than three days old."
         )
-    print("\n\n".join("\n".join(tell(fate)) for fate in found))
+    print("\n\n".join("\n".join(tell(trace)) for trace in found))

@@ -6,34 +6,24 @@ import os
 import re
 import stat
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
-from bridge import secrets
-from bridge.config.schema import PLATFORMS, Config
-from bridge.config.settings import wording_of
+from bridge.common import secrets
+from bridge.common.errors import AdminError
+from bridge.config.schema import Config
 from bridge.config.values import suggestion
-from bridge.errors import AdminError
+from bridge.config.wording import wording_of
 
 log = logging.getLogger(__name__)
 
 DEFAULT_PATH = Path("config.toml")
 MOST_CHARACTERS = 1_000_000
-SECRET_KEYS = {
-    "model": ["api_key"],
-    "voice": ["api_key"],
-    "storage": ["url"],
-    "network": ["proxy"],
-    "web": ["token"],
-    "telegram": ["token"],
-    "discord": ["token"],
-    "slack": ["bot_token", "app_token"],
-}
 PLAIN_WORDS = {
     "frozen_set_type": "expected a list, such as [1, 2]",
     "list_type": 'expected a list, such as ["a", "b"]',
@@ -52,8 +42,10 @@ LONG_WORD = re.compile(r"[\w:.+=-]{20,}", re.ASCII)
 CERTAIN_TOKEN = re.compile(r"(sk|xox[a-z]|xapp)-.+|\d+:[\w-]{30,}|[\w-]{23,}\.[\w-]{6}\.[\w-]{25,}")
 LIKELY_TOKEN = re.compile(r"\d[A-Za-z]|[a-z][A-Z]|[A-Za-z]{20}|^(sk|xox[a-z]|xapp)-")
 
+SchemaFor = Callable[[Collection[str]], type[Config]]  # given the names of the tables
 
-def load_config(path: Path | None, *, make_private: bool = True) -> Config:
+
+def read_config(path: Path | None, schema_for: SchemaFor, *, make_private: bool = True) -> Config:
     """With no path, `config.toml` is read if it is there."""
     file = path or DEFAULT_PATH
     text = _read(file) if path or os.path.lexists(file) else ""
@@ -62,7 +54,8 @@ def load_config(path: Path | None, *, make_private: bool = True) -> Config:
     words = set(LONG_WORD.findall(text))
     secrets.remember(filter(CERTAIN_TOKEN.fullmatch, words))
     try:
-        return validated(_parse(text), file.absolute().parent)
+        tables = _parse(text)
+        return validate(schema_for(tables), tables, file.absolute().parent)
     except AdminError as error:
         message = str(error)
     for word in sorted(filter(LIKELY_TOKEN.search, words), key=len, reverse=True):
@@ -70,15 +63,14 @@ def load_config(path: Path | None, *, make_private: bool = True) -> Config:
     raise AdminError("\n".join(f"{file}: {line}" for line in message.splitlines()))
 
 
-def validated(tables: dict[str, Any], folder: Path) -> Config:
+def validate(schema: type[Config], tables: dict[str, Any], folder: Path) -> Config:
     tables = {"storage": {}} | deepcopy(tables)  # so that the default database lies beside the config
-    sources = _add_environment(tables)
+    sources = _add_environment(schema, tables)
     try:
-        config = Config.model_validate(tables, context={"folder": folder})
-        config.limits.require_prices(config.all_models)
+        config = schema.model_validate(tables, context={"folder": folder})
         wording_of(config)
     except ValidationError as error:
-        raise AdminError("\n".join(_explain(problem, sources) for problem in error.errors())) from None
+        raise AdminError("\n".join(_explain(schema, problem, sources) for problem in error.errors())) from None
     except ValueError as error:
         raise AdminError(str(error)) from None
     return config
@@ -144,10 +136,10 @@ def _warn_once(text: str) -> None:
     log.warning("%s", text)
 
 
-def _add_environment(tables: dict[str, Any]) -> dict[str, str]:
+def _add_environment(schema: type[Config], tables: dict[str, Any]) -> dict[str, str]:
     """Returns the variable that each key came from."""
     sources = {}
-    for place, key in _secret_places(tables):
+    for place, key in _secret_places(schema, tables):
         if value := os.environ.get(variable := variable_for(*place, key), "").strip():
             table = tables
             for name in place:
@@ -157,19 +149,24 @@ def _add_environment(tables: dict[str, Any]) -> dict[str, str]:
     return sources
 
 
-def _secret_places(tables: dict[str, Any]) -> Iterator[tuple[list[str], str]]:
-    for name, keys in SECRET_KEYS.items():
-        if name in tables or name in (*PLATFORMS, "network", "web"):
-            yield from (([name], key) for key in keys)
-    if isinstance(models := tables.get("models"), dict):
-        yield from ((["models", name], "api_key") for name in models)
+def _secret_places(schema: type[Config], tables: dict[str, Any]) -> Iterator[tuple[list[str], str]]:
+    """A variable alone can switch a platform on, but not a table that needs other keys too."""
+    for name in schema.model_fields:
+        if name in tables or name in (*schema.specs, "network"):
+            inner = tables.get(name) if _class_at(schema, [name]) is None else None
+            for place in [[name, key] for key in inner] if isinstance(inner, dict) else [[name]]:
+                yield from ((place, key) for key in secret_keys(_class_at(schema, place)))
 
 
-def _explain(problem: ErrorDetails, sources: Mapping[str, str]) -> str:
+def secret_keys(table: type[BaseModel] | None) -> list[str]:
+    return [key for key, field in table.model_fields.items() if field.annotation is SecretStr] if table else []
+
+
+def _explain(schema: type[Config], problem: ErrorDetails, sources: Mapping[str, str]) -> str:
     place = [part for part in problem["loc"] if isinstance(part, str)]
     message = PLAIN_WORDS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
-        message = "unknown key" + _nearest_key(place)
+        message = "unknown key" + _nearest_key(schema, place)
     elif place[:1] == ["notices"]:
         del place[2:]  # pydantic names each branch of the union
     if (key := ".".join(place)) in sources:
@@ -177,17 +174,21 @@ def _explain(problem: ErrorDetails, sources: Mapping[str, str]) -> str:
     return f"{key}: {message}" if key else message
 
 
-def _nearest_key(place: Sequence[str]) -> str:
+def _nearest_key(schema: type[Config], place: Sequence[str]) -> str:
+    def keys(place: Sequence[str]) -> list[str]:
+        return list(table.model_fields) if (table := _class_at(schema, place)) else []
+
     *parents, key = place
-    homes = [f"[{table}]" for table in Config.model_fields if key in _keys([table])]
-    nearest = suggestion(key.lower(), _keys(parents), only_if_close=bool(homes))
+    homes = [f"[{table}]" for table in schema.model_fields if key in keys([table])]
+    nearest = suggestion(key.lower(), keys(parents), only_if_close=bool(homes))
     return nearest + (f" ({key} belongs under {' or '.join(homes)})" if homes else "")
 
 
-def _keys(place: Sequence[str]) -> list[str]:
-    kind: Any = Config
+def _class_at(schema: type[Config], place: Sequence[str]) -> type[BaseModel] | None:
+    """None for a plain value, and for a table of tables such as [models]."""
+    kind: Any = schema
     for name in place:
         kind = get_args(kind)[1] if get_origin(kind) is dict else kind.model_fields[name].annotation
         if type(None) in get_args(kind) or get_origin(kind) is list:
             kind = get_args(kind)[0]
-    return list(kind.model_fields) if get_origin(kind) is None and issubclass(kind, BaseModel) else []
+    return kind if get_origin(kind) is None and issubclass(kind, BaseModel) else None

@@ -1,12 +1,14 @@
 """The [network] table."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator
 
-from bridge.config.values import NO_SECRET, Secret, Table
+from bridge.config.values import Secret, Table
 from channels.proxy import Proxy
+from channels.spec import NO_SECRET
 
 
 def _one_host(entry: str) -> str:
@@ -16,6 +18,8 @@ def _one_host(entry: str) -> str:
 
 
 class Network(Table):
+    fixed = ("proxy", "no_proxy")
+
     proxy: Secret = NO_SECRET
     no_proxy: list[Annotated[str, AfterValidator(_one_host)]] = Field(default_factory=list)
 
@@ -30,5 +34,5 @@ class Network(Table):
     def parsed_proxy(self) -> Proxy | None:
         return Proxy.parse(text) if (text := self.proxy.get_secret_value()) else None
 
-    def secrets(self) -> list[str]:
-        return proxy.secrets() if (proxy := self.parsed_proxy) else []
+    def secrets(self) -> Iterator[str]:
+        yield from proxy.secrets() if (proxy := self.parsed_proxy) else ()

@@ -1,38 +1,36 @@
-"""Every key of the config file, with its default. docs/configuration.md explains them."""
+"""The engine's keys in the config file, with their defaults. Platforms and features add theirs; see `composing`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, ClassVar, Literal, Self, get_args
 from urllib.parse import unquote
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
-from bridge.config.limits import Limits
 from bridge.config.network import Network
-from bridge.config.rooms import Room, room_names
-from bridge.config.tools import Knowledge, McpServer
 from bridge.config.values import (
-    NO_SECRET,
     Amount,
     Count,
     Id,
     Key,
     LocalPath,
     Quota,
+    Seconds,
     Secret,
     Table,
     TimeZone,
     Url,
     beside_config,
     suggestion,
+    trimmed,
 )
 from bridge.config.web import Web
+from channels.spec import NO_SECRET, PlatformSpec
 
 Mode = Literal["chat", "code", "docs", "work", "home"]
 MODES: tuple[str, ...] = get_args(Mode)
-PLATFORMS = ("telegram", "discord", "slack")
 DEFAULT = "default"  # names [model] among the models, and [assistant] among the personas
 SQLITE = "sqlite:///"
 POSTGRES = ("postgresql://", "postgres://")
@@ -63,6 +61,9 @@ class Model(Table):
         if bool(self.base_url) != bool(self.name):
             raise ValueError("base_url and name go together: the endpoint, and the model to ask it for")
         return self
+
+    def urls(self) -> Iterator[str | None]:
+        yield self.base_url
 
 
 class Persona(Table):
@@ -98,39 +99,44 @@ class Assistant(Persona):
     pauses: bool = False
 
 
-class Place(Table):
+class PlaceTable(Table):
     """Settings for a platform, a server, a chat or a thread. The narrowest wins."""
 
     persona: str | None = None
     respond: Literal["addressed", "always", "never"] | None = None
 
 
-class Platform(Place):
+class PlatformTable(PlaceTable):
+    """The keys that every platform has."""
+
     api_url: Url | None = None
     allow: frozenset[Id] = frozenset()
     deny: frozenset[Id] = frozenset()
     admins: frozenset[Id] = frozenset()
-    pairing: bool = True
     pace: bool = True
     preview: bool = True
 
-
-class Telegram(Platform):
-    token: Secret = NO_SECRET
-    rich: bool = False
+    _trim_secrets = field_validator("*", mode="before")(trimmed)
 
 
-class Discord(Platform):
-    token: Secret = NO_SECRET
-
-
-class Slack(Platform):
-    bot_token: Secret = NO_SECRET
-    app_token: Secret = NO_SECRET
-    command: str = Field(default="/chatbridge", pattern=r"^/[\w-]+$")
+class Limits(Table):
+    messages_per_minute: Quota = 20  # for each person
+    total_messages_per_minute: Quota = 0
+    catch_up_hours: Seconds = 24
+    model_calls: Count = 64
+    tool_rounds: Count = 12
+    first_token_seconds: Seconds = 90
+    stall_seconds: Seconds = 40
+    retry_seconds: Seconds = 20
+    turn_seconds: Seconds = 600
+    tool_seconds: Seconds = 60
+    approval_minutes: Seconds = 60
+    file_mb: Count = 20
 
 
 class Storage(Table):
+    fixed = ("url",)
+
     url: Secret = Field(default=SecretStr(f"{SQLITE}chatbridge.db"), validate_default=True)
     keep_days: Quota = 0
 
@@ -144,10 +150,10 @@ class Storage(Table):
             raise ValueError(f"expected {SQLITE}PATH or postgresql://USER:PASSWORD@HOST/NAME")
         return SecretStr(SQLITE + str(beside_config(Path(text.removeprefix(SQLITE)), info)))
 
-    def secrets(self) -> list[str]:
+    def secrets(self) -> Iterator[str]:
         found = re.search(r"//[^:/@]*:(.+)@|[?&]password=([^&]+)", self.url.get_secret_value())
         password = found and not self.is_sqlite and (found[1] or found[2])
-        return [password, unquote(password)] if password else []
+        yield from (password, unquote(password)) if password else ()
 
     @property
     def is_sqlite(self) -> bool:
@@ -170,6 +176,9 @@ class Voice(Table):
             raise ValueError("set either base_url or local")
         return self
 
+    def urls(self) -> Iterator[str | None]:
+        yield self.base_url
+
 
 class Log(Table):
     level: Literal["debug", "info", "warning", "error"] = "info"
@@ -177,28 +186,26 @@ class Log(Table):
 
 
 class Config(Table):
+    specs: ClassVar[Mapping[str, PlatformSpec[Any]]] = {}  # every known platform, configured or not
+    phrases: ClassVar[tuple[Path, ...]] = ()  # the features' TOML files
+    plugins: ClassVar[tuple[str, ...]] = ()
+
     model: Model = Field(default_factory=Model)
     models: dict[str, Model] = Field(default_factory=dict)
     assistant: Assistant = Field(default_factory=Assistant)
     personas: dict[str, Persona] = Field(default_factory=dict)
-    chats: dict[str, Place] = Field(default_factory=dict)
-    rooms: dict[str, Room] = Field(default_factory=dict)
+    chats: dict[str, PlaceTable] = Field(default_factory=dict)
     notices: dict[str, str | dict[str, str]] = Field(default_factory=dict)
     storage: Storage = Field(default_factory=Storage)
     network: Network = Field(default_factory=Network)
     web: Web = Field(default_factory=Web)
     limits: Limits = Field(default_factory=Limits)
     voice: Voice | None = None
-    mcp: dict[str, McpServer] = Field(default_factory=dict)
-    knowledge: Knowledge | None = None
     log: Log = Field(default_factory=Log)
-    telegram: Telegram | None = None
-    discord: Discord | None = None
-    slack: Slack | None = None
 
     @cached_property
-    def platforms(self) -> dict[str, Platform]:
-        return {name: table for name in PLATFORMS if (table := getattr(self, name))}
+    def platforms(self) -> dict[str, PlatformTable]:
+        return {name: table for name, spec in self.specs.items() if spec.keys and (table := getattr(self, name))}
 
     @cached_property
     def all_models(self) -> dict[str, Model]:
@@ -208,17 +215,15 @@ class Config(Table):
     def all_personas(self) -> dict[str, Persona]:
         return {DEFAULT: self.assistant, **self.personas}
 
-    @cached_property
-    def room_names(self) -> dict[str, str]:
-        return room_names(self.rooms)
+    def urls(self) -> Iterator[str | None]:
+        yield from (table.api_url or self.specs[name].default_url for name, table in self.platforms.items())
+        yield from super().urls()
 
-    def secrets(self) -> Iterator[str]:
-        for table in (*self.all_models.values(), *self.platforms.values(), self.voice, self.web):
-            yield from (value.get_secret_value() for _, value in table or () if isinstance(value, SecretStr))
-        for server in self.mcp.values():
-            yield from server.secrets()
-        yield from self.storage.secrets()
-        yield from self.network.secrets()
+    def named_chats(self) -> Iterator[str]:
+        """The keys of the chats that `doctor` tries. A feature's subclass adds its own to those of `super()`."""
+        yield from self.chats
+        for name, table in self.platforms.items():
+            yield from (f"{name}:{chat}" for chat in sorted(table.allow) if self.specs[name].is_group_id(chat))
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
@@ -231,12 +236,9 @@ class Config(Table):
             _require(persona.model, self.all_models, "assistant" if name == DEFAULT else f"personas.{name}", "model")
         for name, place in (self.platforms | {f'chats."{key}"': place for key, place in self.chats.items()}).items():
             _require(place.persona, self.all_personas, name, "persona")
-        for key, name in self.room_names.items():
-            if (platform := key.partition(":")[0]) not in self.platforms:
-                raise ValueError(f"rooms.{name}.chats: {key} needs a [{platform}] table")
         for key in self.chats:
             platform, _, chat = key.partition(":")
-            if platform not in (*PLATFORMS, "terminal", "web") or not chat:
+            if platform not in self.specs or not chat:
                 raise ValueError(f'chats."{key}": expected a platform and an id, such as "telegram:-100123"')
         return self
 

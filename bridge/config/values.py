@@ -3,9 +3,9 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -13,9 +13,29 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 
 class Table(BaseModel):
+    """A table of the config file. A `Secret` in it is struck out of logs, and can come from CHATBRIDGE_TABLE_KEY."""
+
+    fixed: ClassVar[tuple[str, ...]] = ()  # keys that are read once, so that a change waits for a restart
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, str_strip_whitespace=True, hide_input_in_errors=True, defer_build=True
     )
+
+    def secrets(self) -> Iterator[str]:
+        yield from (value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+        for table in self.tables():
+            yield from table.secrets()
+
+    def urls(self) -> Iterator[str | None]:
+        """The servers that it names, to which `doctor` checks the route."""
+        for table in self.tables():
+            yield from table.urls()
+
+    def tables(self) -> Iterator["Table"]:
+        for name in type(self).model_fields:
+            value = getattr(self, name)
+            inner = value.values() if isinstance(value, dict) else [value]
+            yield from (table for table in inner if isinstance(table, Table))
 
 
 def suggestion(name: str, valid: Iterable[str], *, only_if_close: bool = False) -> str:
@@ -23,7 +43,7 @@ def suggestion(name: str, valid: Iterable[str], *, only_if_close: bool = False) 
     return f"; the nearest valid name is {nearest[0]}" if nearest else ""
 
 
-def _trimmed(value: Any) -> Any:
+def trimmed(value: Any) -> Any:
     return value.strip() if isinstance(value, str) else value
 
 
@@ -71,7 +91,7 @@ def beside_config(path: Path, info: ValidationInfo) -> Path:
 
 Id = Annotated[str, BeforeValidator(_id_as_text)]
 Url = Annotated[str, AfterValidator(_http_url)]
-Secret = Annotated[SecretStr, BeforeValidator(_trimmed)]
+Secret = Annotated[SecretStr, BeforeValidator(trimmed)]
 Key = Annotated[Secret, AfterValidator(_one_word)]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
 LocalPath = Annotated[Path, AfterValidator(beside_config)]
@@ -79,4 +99,3 @@ Count = Annotated[int, Field(gt=0, strict=True)]
 Quota = Annotated[int, Field(ge=0, strict=True)]  # 0 lifts it
 Seconds = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
 Amount = Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]
-NO_SECRET = SecretStr("")

@@ -3,13 +3,16 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bridge.config.values import NO_SECRET, Key, Seconds, Table
+from bridge.config.values import Key, Seconds, Table
+from channels.spec import NO_SECRET
 
 SHORTEST_TOKEN = 16
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class Web(Table):
+    fixed = ("enabled", "host", "port", "token", "allowed_hosts")
+
     enabled: bool = True
     host: str = Field(default="127.0.0.1", min_length=1)
     port: int = Field(default=8765, ge=0, le=65535, strict=True)

@@ -8,19 +8,19 @@ from asyncio.subprocess import DEVNULL
 from contextlib import suppress
 from typing import NamedTuple, cast
 
-from bridge.children import python_child
+from bridge.common.children import python_child
 from bridge.media.parsing import Reason, Unreadable
 
 
-class Lane(NamedTuple):
+class Allowance(NamedTuple):
     """Runs one child at a time."""
 
     megabytes: int
     cpu_seconds: int
 
 
-# A file that outgrows the quick lane starts again in the slow one, where it does not hold up ordinary files.
-QUICK, SLOW = Lane(megabytes=64, cpu_seconds=2), Lane(megabytes=224, cpu_seconds=30)
+# A file that outgrows the quick allowance starts again in the slow one, where it does not hold up ordinary files.
+QUICK, SLOW = Allowance(megabytes=64, cpu_seconds=2), Allowance(megabytes=224, cpu_seconds=30)
 WALL_SECONDS = 60
 PIECE = 1 << 18
 # Only what Python needs to start and to find its packages. Any other variable may hold a secret.
@@ -49,18 +49,18 @@ async def parse_in_child(module: str, data: bytes, *arguments: str) -> bytes:
 
 
 @functools.lru_cache(maxsize=2)
-def _lock(loop: asyncio.AbstractEventLoop, lane: Lane) -> asyncio.Lock:
+def _lock(loop: asyncio.AbstractEventLoop, allowance: Allowance) -> asyncio.Lock:
     """A lock belongs to one event loop."""
     return asyncio.Lock()
 
 
-async def _run(lane: Lane, module: str, data: bytes, arguments: tuple[str, ...]) -> bytes:
+async def _run(allowance: Allowance, module: str, data: bytes, arguments: tuple[str, ...]) -> bytes:
     env = {name: os.environ[name] for name in INHERITED if name in os.environ}
     try:
         async with (
-            _lock(asyncio.get_running_loop(), lane),
+            _lock(asyncio.get_running_loop(), allowance),
             asyncio.timeout(WALL_SECONDS),
-            python_child(module, *map(str, (*lane, len(data))), *arguments, stderr=DEVNULL, env=env) as child,
+            python_child(module, *map(str, (*allowance, len(data))), *arguments, stderr=DEVNULL, env=env) as child,
         ):
             assert child.stdin and child.stdout
             with suppress(ConnectionError, RuntimeError):  # it has ended already; uvloop raises the latter

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 import aiohttp
 
-from bridge.children import python_child
+from bridge.common.children import python_child
 
 REMOTE_SECONDS = 60
 RETRY_PAUSE = 1.0

@@ -12,7 +12,7 @@ from channels.messages import Chat
 BOOKMARKS_A_PAGE = 100
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class ChatRecord:
     chat: Chat
     conversation: str
@@ -93,6 +93,11 @@ def choose(chat: Chat, **choices: str | None) -> Statement:
     return update("chats", "chat", chat.key, **choices)
 
 
+def attach(chat: Chat, conversation: str) -> Statement:
+    """The chat's later messages go to that conversation."""
+    return update("chats", "chat", chat.key, conversation=conversation)
+
+
 async def bookmarks(db: Database, platform: str, active_since: float, after: Bookmark | None) -> list[Bookmark]:
     until, key = (after.active_at, after.chat.key) if after else (math.inf, "")
     rows = await db.read(
@@ -119,6 +124,12 @@ def move(old: Chat, new: Chat) -> list[Statement]:
         ),
         Statement("UPDATE outbox SET chat = ? WHERE chat = ? AND state = 'pending'", (new.key, old.key)),
     ]
+
+
+async def present(db: Database, chat: Chat) -> Chat:
+    """The chat under the id that it has now."""
+    moved = await db.read("SELECT chat FROM chats WHERE former_id = ? AND platform = ? LIMIT 1", chat.id, chat.platform)
+    return Chat(chat.platform, Chat.from_key(moved[0]["chat"]).id, chat.thread) if moved else chat
 
 
 async def is_busy(db: Database, record: ChatRecord) -> bool:

@@ -4,21 +4,31 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence, Sized
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from bridge.errors import AdminError
-from bridge.storage.team import Team
+from bridge.common.errors import AdminError
+from bridge.storage.cluster import Cluster
+
+T = TypeVar("T")
 
 
 class Statement(NamedTuple):
     sql: str  # portable SQL with `?` placeholders
     params: Sequence[Any] = ()
+    after: Callable[[], object] | None = None  # called once it is committed
 
 
 class Row(Protocol):
     def __getitem__(self, column: str, /) -> Any: ...
 
     def keys(self) -> Iterable[str]: ...
+
+
+class Query(NamedTuple, Generic[T]):
+    """A read that can share its trip to the database with others: `result` gets each statement's rows."""
+
+    statements: Sequence[Statement]
+    result: Callable[[list[list[Row]]], T]
 
 
 class EngineRunning(AdminError):
@@ -30,7 +40,7 @@ class Database(ABC):
 
     def __init__(self) -> None:
         self.trouble: str | None = None  # why writes are waiting, if they are
-        self.team = Team()
+        self.cluster = Cluster()
         self._subscribers: defaultdict[str, list[Callable[[str], object]]] = defaultdict(list)
 
     def subscribe(self, topic: str, hear: Callable[[str], object]) -> None:
@@ -55,7 +65,10 @@ class Database(ABC):
     async def read(self, sql: str, *params: Any) -> list[Row]:
         return (await self.read_all(Statement(sql, params)))[0]
 
-    def aside(self) -> "Database":
+    async def ask(self, query: Query[T]) -> T:
+        return query.result(await self.read_all(*query.statements))
+
+    def for_scans(self) -> "Database":
         """The same database, for reads that may be long. Other reads do not queue behind those."""
         return self
 
@@ -67,6 +80,14 @@ class Database(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+def together(queries: Sequence[Query[T]]) -> Query[list[T]]:
+    def results(answers: list[list[Row]]) -> list[T]:
+        left = iter(answers)
+        return [query.result([next(left) for _ in query.statements]) for query in queries]
+
+    return Query([statement for query in queries for statement in query.statements], results)
 
 
 def marks(values: Sized) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bridge.storage.database import Database, Statement
 from bridge.storage.inbox import OPEN
-from bridge.storage.personal import STANDING_ALONE, among
+from bridge.storage.personal import among
 from bridge.storage.purging import Purge, in_groups, purge
-from bridge.storage.relayed import ID_LENGTH
+from bridge.storage.tables import StoredTable
 
 CONVERSATIONS_AT_ONCE = 10_000  # a statement takes about 32,000 values
 
@@ -33,20 +33,17 @@ def from_conversation(conversation: str, names: Sequence[str]) -> list[Statement
     ]
 
 
-async def erase_rest(db: Database, names: Sequence[str], conversations: Mapping[str, bool]) -> None:
+async def erase_rest(
+    db: Database, names: Sequence[str], conversations: Mapping[str, bool], tables: Sequence[StoredTable]
+) -> None:
     """After `from_conversation`. A row goes after those that are found by it, so a second try finishes a first."""
     for rule in (*_in_conversations(conversations), *_of_turns(names)):
         await purge(db, rule)
-    # An unsent copy stays if other people's messages have been merged into it.
-    copies = f"SELECT id FROM relayed WHERE {among(names)} EXCEPT SELECT carrier FROM relayed WHERE NOT {among(names)}"
-    unsent = f"state = 'pending' AND substr(nonce, 1, {ID_LENGTH}) IN ({copies})"
-    linked = f"chat IN (SELECT chat FROM links WHERE {among(names)})"
-    await db.write(
-        Statement(f"DELETE FROM outbox WHERE {unsent}", (*names, *names)),
-        Statement(f"UPDATE chats SET conversation = chat WHERE {linked}", names),
-    )
-    for table, key in STANDING_ALONE.items():
-        await purge(db, Purge(table, key, among(names), names))
+    for table in tables:
+        if table.before_erasure:
+            await db.write(*await table.before_erasure(db, names))
+        if table.personal:
+            await purge(db, Purge(table.name, table.key, among(names), names))
 
 
 def _in_conversations(conversations: Mapping[str, bool]) -> Iterator[Purge]:

@@ -5,6 +5,8 @@ import time
 from bridge.storage.database import Database, Statement, insert
 from channels.messages import Upload
 
+SHORT_LIVED = "relay-"  # a file whose id starts so is only on its way to a chat, and goes after three days
+
 
 def add(file_id: str, person: str, file: Upload) -> Statement:
     return insert(

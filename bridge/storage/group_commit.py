@@ -58,7 +58,10 @@ class GroupCommit(Database):
                 log.warning("The database can be written again.")
                 self.trouble = None
             del self._queue[: len(group)]
-            for (_, committed), result in zip(group, results, strict=True):
+            for (statements, committed), result in zip(group, results, strict=True):
+                for statement in () if isinstance(result, Exception) else statements:
+                    if statement.after:
+                        asyncio.get_running_loop().call_soon(statement.after)
                 if committed.cancelled():
                     continue
                 if isinstance(result, Exception):

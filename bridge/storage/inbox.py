@@ -3,13 +3,13 @@
 import json
 import time
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from bridge.secrets import storable
+from bridge.common.secrets import storable
 from bridge.storage.database import Database, Row, Statement, insert, update
+from bridge.storage.states import InboxState, transition
 from channels.messages import Chat, Incoming
 
 OVERHEARD_LINES = 8
@@ -19,22 +19,13 @@ _TALLY = "count(*) AS count, sum(id) AS sum"
 _INCOMING = TypeAdapter(Incoming)
 
 
-class State(StrEnum):
-    WAITING = "waiting"  # for a turn
-    CONTROL = "control"  # a command, edit or deletion, which skips the queue
-    OVERHEARD = "overheard"  # said in a group but not to the bot; context for the next turn
-    TAKEN = "taken"  # by a turn
-    DONE = "done"
-    IGNORED = "ignored"  # only its key and the reason are kept
-
-
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Request:
     """A stored event."""
 
     id: int
     kind: str  # the event's kind, or one of the engine's own
-    state: str
+    state: InboxState
     person: str
     event: Incoming
     received_at: float
@@ -44,9 +35,16 @@ class Request:
 
 def decode(row: Row) -> Request:
     event = _INCOMING.validate_json(row["payload"])
-    overheard = State.OVERHEARD in (row["state"], row["reason"])
+    overheard = InboxState.OVERHEARD in (row["state"], row["reason"])
     return Request(
-        row["id"], row["kind"], row["state"], row["person"], event, row["received_at"], overheard, bool(row["admin"])
+        row["id"],
+        row["kind"],
+        InboxState(row["state"]),
+        row["person"],
+        event,
+        row["received_at"],
+        overheard,
+        bool(row["admin"]),
     )
 
 
@@ -67,13 +65,13 @@ class Arrival:
     kind: str
 
 
-def add(arrival: Arrival, state: State, conversation: str, person: str, *, admin: bool = False) -> Statement:
+def add(arrival: Arrival, state: InboxState, conversation: str, person: str, *, admin: bool = False) -> Statement:
     payload = _encode(arrival.event)
     return _add(arrival, state=state, conversation=conversation, person=person, admin=int(admin), payload=payload)
 
 
-def ignore(arrival: Arrival, reason: str) -> Statement:
-    return _add(arrival, state=State.IGNORED, reason=reason)
+def ignore(arrival: Arrival, refusal: str, reason: str) -> Statement:
+    return _add(arrival, state=InboxState.IGNORED, refusal=refusal, reason=reason)
 
 
 def _add(arrival: Arrival, **columns: str | int) -> Statement:
@@ -86,6 +84,11 @@ def find(arrival: Arrival) -> Statement:
         "SELECT state FROM inbox WHERE chat = ? AND event_id = ? AND kind = ? AND bot = ?",
         (arrival.event.chat.key, arrival.event.id, arrival.kind, arrival.bot),
     )
+
+
+async def of_event(db: Database, event_id: str, kind: str) -> Row | None:
+    """For the engine's own events, whose ids are unique whatever id their chat had then."""
+    return next(iter(await db.read("SELECT * FROM inbox WHERE event_id = ? AND kind = ?", event_id, kind)), None)
 
 
 def open_requests(conversation: str, after: int) -> Statement:
@@ -126,8 +129,8 @@ async def untaken_message(db: Database, chat: Chat, message_id: str) -> Request 
 
 
 def take(request: Request, turn_id: str) -> Statement:
-    reason = State.OVERHEARD if request.overheard else None
-    return update("inbox", "id", request.id, state=State.TAKEN, turn_id=turn_id, reason=reason)
+    reason = InboxState.OVERHEARD if request.overheard else None
+    return transition(InboxState.TAKEN, "id", request.id, turn_id=turn_id, reason=reason)
 
 
 def rewrite(request: Request, event: Incoming) -> Statement:
@@ -135,7 +138,7 @@ def rewrite(request: Request, event: Incoming) -> Statement:
 
 
 def close(request: Request, reason: str) -> Statement:
-    return update("inbox", "id", request.id, state=State.DONE, reason=reason, payload=None)
+    return transition(InboxState.DONE, "id", request.id, reason=reason, payload=None)
 
 
 def forget_overheard(conversation: str, before: int) -> Statement:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from bridge.ids import new_id
+from bridge.common.ids import new_id
 from bridge.storage.database import Database, Row, Statement, insert, marks, update, upsert
 from bridge.storage.inbox import OPEN
 from channels.messages import Chat

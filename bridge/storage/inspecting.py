@@ -1,14 +1,6 @@
 """What `doctor` asks a database. It only reads."""
 
 from bridge.storage.database import Database
-from bridge.storage.migrating import migrations
-
-
-async def is_from_newer_version(db: Database) -> bool:
-    if db.dialect == "sqlite" and not await db.read("SELECT 1 FROM sqlite_master WHERE name = 'migrations'"):
-        return False
-    known = migrations(db)
-    return any(row["version"] not in known for row in await db.read("SELECT version FROM migrations"))
 
 
 async def sqlite_damage(db: Database) -> str | None:

@@ -1,33 +1,61 @@
-"""Brings a database up to date by running each numbered file in migrations/ once.
+"""Brings a database up to date by running each numbered file once: the engine's in migrations/, then the features'.
 
-A file that is for one database alone is named NN_name.DIALECT.sql.
+A file is named NN_name.sql, or NN_name.DIALECT.sql if it is for one database alone.
 """
 
 import re
 import time
-from importlib.resources import files
-from importlib.resources.abc import Traversable
+from collections.abc import Mapping
+from pathlib import Path
 
-from bridge.errors import AdminError
+from bridge.common.errors import AdminError
 from bridge.storage.database import Database, Statement, insert
 
+OWN = Path(__file__).with_name("migrations")
 END_OF_STATEMENT = re.compile(r";\n(?! |END)")  # a trigger's inner statements are indented
+FEATURES_SINCE = 9  # the migration that made feature_migrations
+
+Scripts = Mapping[str, Path]  # each feature's folder
 
 
-def migrations(db: Database) -> dict[int, Traversable]:
-    scripts = files("bridge.storage").joinpath("migrations").iterdir()
-    return {int(file.name[:2]): file for file in scripts if file.name.split(".")[1] in ("sql", db.dialect)}
+class NewerDatabase(AdminError):
+    def __init__(self, writer: str) -> None:
+        super().__init__(f"This database was written by a newer {writer}. Upgrade, or restore an older backup.")
 
 
-async def migrate(db: Database) -> None:
+async def migrate(db: Database, features: Scripts) -> None:
     await db.write(
         Statement("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY, at DOUBLE PRECISION)")
     )
-    applied = {row["version"] for row in await db.read("SELECT version FROM migrations")}
-    known = migrations(db)
+    for record, script in await pending(db, features):
+        try:
+            await db.write(
+                record, *map(Statement, filter(str.strip, END_OF_STATEMENT.split(script.read_text("utf-8"))))
+            )
+        except Exception as error:
+            if script.parent == OWN:
+                raise
+            raise AdminError(f"The migration {script} failed, and changed nothing: {error}") from None
+
+
+async def pending(db: Database, features: Scripts) -> list[tuple[Statement, Path]]:
+    """Each script that is still to run, after the statement that records it."""
+    is_new = db.dialect == "sqlite" and not await db.read("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")
+    applied = set() if is_new else {row["version"] for row in await db.read("SELECT version FROM migrations")}
+    scripts = [
+        (insert("migrations", version=version, at=time.time()), script)
+        for version, script in _missing(db, "chatbridge", OWN, applied)
+    ]
+    rows = await db.read("SELECT * FROM feature_migrations") if features and FEATURES_SINCE in applied else []
+    for name, folder in features.items():
+        for version, script in _missing(db, name, folder, {row["version"] for row in rows if row["feature"] == name}):
+            scripts.append((insert("feature_migrations", feature=name, version=version), script))
+    return scripts
+
+
+def _missing(db: Database, owner: str, folder: Path, applied: set[int]) -> list[tuple[int, Path]]:
+    names = ((re.fullmatch(rf"(\d+)[^.]*(\.{db.dialect})?\.sql", file.name), file) for file in folder.iterdir())
+    known = {int(name[1]): file for name, file in names if name}
     if applied - known.keys():
-        raise AdminError("This database was written by a newer chatbridge. Upgrade, or restore an older backup.")
-    for version in sorted(known.keys() - applied):
-        script = END_OF_STATEMENT.split(known[version].read_text("utf-8"))
-        steps = [Statement(sql) for sql in script if sql.strip()]
-        await db.write(insert("migrations", version=version, at=time.time()), *steps)
+        raise NewerDatabase(owner)
+    return [(version, known[version]) for version in sorted(known.keys() - applied)]

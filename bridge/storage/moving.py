@@ -1,18 +1,17 @@
 """Copies every table from SQLite to an empty PostgreSQL database."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 
-from bridge.errors import AdminError
+from bridge.common.errors import AdminError
 from bridge.storage.database import Database, Statement
 from bridge.storage.postgres import Postgres
 
 PAGE = 2000
 FILE_PAGE = 10
-# Search indexes differ between the two, and are built again from the files.
-OWN_TO_EACH = ("migrations", "claims", "knowledge")
+OWN_TO_EACH = ("migrations", "feature_migrations", "claims")
 
 
-async def move(source: Database, target: Database) -> dict[str, int]:
+async def move(source: Database, target: Database, skipped: Collection[str]) -> dict[str, int]:
     """Returns each table's number of rows. It is one transaction, so a failure leaves the target empty."""
     assert isinstance(target, Postgres)
     listed = await target.read(
@@ -21,7 +20,7 @@ async def move(source: Database, target: Database) -> dict[str, int]:
         " FROM information_schema.columns WHERE table_schema = current_schema() GROUP BY table_name ORDER BY name"
     )
     ours = {row["name"] for row in await source.read("SELECT name FROM sqlite_master WHERE type = 'table'")}
-    tables = [table for table in listed if table["name"] in ours and not table["name"].startswith(OWN_TO_EACH)]
+    tables = [table for table in listed if table["name"] in ours - {*OWN_TO_EACH, *skipped}]
     counts = {}
     async with target.bulk() as bulk:
         for table in tables:

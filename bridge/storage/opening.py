@@ -6,12 +6,12 @@ import os
 from collections.abc import AsyncIterator
 from importlib.util import find_spec
 
+from bridge.common.errors import AdminError
+from bridge.common.secrets import redact
 from bridge.config.schema import Storage
-from bridge.errors import AdminError
-from bridge.secrets import redact
 from bridge.storage import inspecting
 from bridge.storage.database import Database
-from bridge.storage.migrating import migrate
+from bridge.storage.migrating import Scripts, migrate, pending
 from bridge.storage.sqlite import Sqlite, engine_lock
 
 
@@ -26,10 +26,22 @@ class EmptyDatabase(AdminError):
 
 
 def open_database(
-    storage: Storage, *, as_engine: bool = False, shared: bool = False
+    storage: Storage, features: Scripts | None = None, *, as_engine: bool = False, shared: bool = False
 ) -> contextlib.AbstractAsyncContextManager[Database]:
     """Only an engine creates or migrates a database. It keeps other engines out, unless `shared` on PostgreSQL."""
-    return _sqlite(storage, as_engine) if storage.is_sqlite else _postgres(storage, as_engine, shared)
+    if storage.is_sqlite:
+        return _sqlite(storage, features or {}, as_engine)
+    return _postgres(storage, features or {}, as_engine, shared)
+
+
+@contextlib.asynccontextmanager
+async def open_current(storage: Storage, features: Scripts | None = None) -> AsyncIterator[Database]:
+    """For a command that reads the tables. It works beside a running bot, and before an upgraded one's first start."""
+    async with open_database(storage) as db:
+        if await pending(db, features or {}):
+            async with open_database(storage, features, as_engine=True):
+                pass
+        yield db
 
 
 def require_file(storage: Storage) -> None:
@@ -38,27 +50,27 @@ def require_file(storage: Storage) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _sqlite(storage: Storage, as_engine: bool) -> AsyncIterator[Database]:
+async def _sqlite(storage: Storage, features: Scripts, as_engine: bool) -> AsyncIterator[Database]:
     if not as_engine:
         require_file(storage)
     with engine_lock(storage.path) if as_engine else contextlib.nullcontext():
         db = await Sqlite.open(storage.path)
         try:
             if as_engine:
-                await migrate(db)
+                await migrate(db, features)
             yield db
         finally:
             await db.close()
 
 
 @contextlib.asynccontextmanager
-async def _postgres(storage: Storage, as_engine: bool, shared: bool) -> AsyncIterator[Database]:
+async def _postgres(storage: Storage, features: Scripts, as_engine: bool, shared: bool) -> AsyncIterator[Database]:
     if not find_spec("asyncpg"):
         raise AdminError("PostgreSQL needs chatbridge's `postgres` extra.")
     from asyncpg import InsufficientPrivilegeError, PostgresError, TooManyConnectionsError
 
     from bridge.storage.postgres import LOST, Postgres
-    from bridge.storage.postgres_team import membership
+    from bridge.storage.postgres_cluster import membership
 
     try:
         db = await Postgres.open(storage.url.get_secret_value())
@@ -76,7 +88,7 @@ async def _postgres(storage: Storage, as_engine: bool, shared: bool) -> AsyncIte
             db.on_lost = lambda: scope.reschedule(0)
             stack.callback(setattr, db, "on_lost", lambda: None)
             if as_engine:
-                await stack.enter_async_context(membership(db, alone=not shared))
+                await stack.enter_async_context(membership(db, features, alone=not shared))
             elif not (await db.read("SELECT to_regclass('migrations') AS found"))[0]["found"]:
                 raise EmptyDatabase(may_fill=await inspecting.postgres_takes_writes(db, empty=True))
             yield db

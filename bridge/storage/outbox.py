@@ -3,11 +3,13 @@
 import time
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from bridge.storage.database import Database, Row, Statement, insert, update
-from channels.messages import Attachment, Chat, Outgoing
+from bridge.storage.states import ParcelState, transition
+from channels.messages import Chat, Outgoing
 
 
 class Kind(StrEnum):
@@ -17,28 +19,18 @@ class Kind(StrEnum):
     EDIT = "edit"
     DELETE = "delete"
     UPLOAD = "upload"
-    # A room's parcels, which are prepared when their turn comes.
-    RELAY = "relay"  # a send that may be merged with those behind it
-    AMEND = "amend"  # the message behind a copy has changed; the target is that copy
-    FETCH = "fetch"  # an upload whose file is still on another platform
-
-
-@dataclass(frozen=True, slots=True)
-class Fetch:
-    platform: str
-    attachment: Attachment
-    person: str
 
 
 @dataclass(frozen=True, slots=True)
 class Parcel:
-    kind: Kind
+    kind: str  # a `Kind`, or one that a feature prepares when its turn comes
     message: Outgoing
     target: str | None = None  # the nonce of the parcel whose message is changed; for an upload, of its opening
     file: str | None = None
     or_as_text: bool = False  # the file is a reply, which goes as bubbles if the upload is refused
     pause: float = 0
-    fetch: Fetch | None = None
+    subject: str | None = None  # what it shows: for a reply its turn's id, or an id that a feature gives it
+    extra: dict[str, Any] | None = None  # for the feature that prepares it
     spoiler: bool = False  # the file is to be covered
 
 
@@ -54,7 +46,8 @@ def add(chat: Chat, parcel: Parcel, turn_id: str | None = None) -> Statement:
         turn_id=turn_id,
         kind=parcel.kind,
         payload=_encode(parcel),
-        state="pending",
+        subject=parcel.subject,
+        state=ParcelState.PENDING,
         created_at=parcel.message.created_at,
     )
 
@@ -94,26 +87,31 @@ async def chats_with_pending(db: Database) -> list[Chat]:
 
 
 def sent(nonce: str, message_id: str | None) -> Statement:
-    return _settle(nonce, state="sent", message_id=message_id)
+    return _settle(nonce, ParcelState.SENT, message_id=message_id)
 
 
 def failed(nonce: str, reason: str, notice_id: str | None = None) -> Statement:
-    return _settle(nonce, state="failed", reason=reason, message_id=notice_id)
+    return _settle(nonce, ParcelState.FAILED, reason=reason, message_id=notice_id)
 
 
-def _settle(nonce: str, **columns: str | None) -> Statement:
+def _settle(nonce: str, state: ParcelState, **columns: str | None) -> Statement:
     """The text goes: it is the transcript that keeps it, and from which it is erased."""
-    return update("outbox", "nonce", nonce, payload=None, settled_at=time.time(), **columns)
+    return transition(state, "nonce", nonce, payload=None, settled_at=time.time(), **columns)
 
 
 async def find(db: Database, nonce: str) -> Row | None:
-    return next(iter(await db.read("SELECT chat, state, message_id FROM outbox WHERE nonce = ?", nonce)), None)
+    return next(iter(await db.read("SELECT * FROM outbox WHERE nonce = ?", nonce)), None)
 
 
-async def of_turn(db: Database, turn_id: str) -> list[Row]:
-    """A turn's nonces start with its id, so their index finds its parcels."""
-    sql = "SELECT * FROM outbox WHERE nonce BETWEEN ? AND ? AND turn_id = ? ORDER BY id"
-    return await db.read(sql, turn_id, turn_id + "z" * 25, turn_id)
+async def subject_of(db: Database, chat: Chat, message_id: str) -> str | None:
+    """What one of the bot's own messages shows."""
+    rows = await db.read("SELECT subject FROM outbox WHERE chat = ? AND message_id = ? LIMIT 1", chat.key, message_id)
+    return rows[0]["subject"] if rows else None
+
+
+def withdraw(subjects: Statement) -> Statement:
+    """Drops the unsent parcels of the subjects that a SELECT gives."""
+    return Statement(f"DELETE FROM outbox WHERE state = 'pending' AND subject IN ({subjects.sql})", subjects.params)
 
 
 async def message_id(db: Database, chat: Chat, nonce: str | None) -> str | None:
@@ -122,10 +120,7 @@ async def message_id(db: Database, chat: Chat, nonce: str | None) -> str | None:
     return row["message_id"] if row and row["chat"] == chat.key else None
 
 
-async def last_message_id(db: Database, chat: Chat) -> str | None:
-    rows = await db.read(
-        "SELECT message_id FROM outbox WHERE chat = ? AND message_id IS NOT NULL"
-        " ORDER BY length(message_id) DESC, message_id DESC LIMIT 1",
-        chat.key,
-    )
-    return rows[0]["message_id"] if rows else None
+async def last_message_id(db: Database, chat: Chat, *, ordered_ids: bool) -> str | None:
+    latest = "length(message_id) DESC, message_id DESC" if ordered_ids else "id DESC"
+    sql = f"SELECT message_id FROM outbox WHERE chat = ? AND message_id IS NOT NULL ORDER BY {latest} LIMIT 1"
+    return next((row["message_id"] for row in await db.read(sql, chat.key)), None)

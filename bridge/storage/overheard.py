@@ -3,6 +3,7 @@
 from bridge.storage.accounts import PERSON
 from bridge.storage.database import Statement
 from bridge.storage.inbox import OPEN
+from bridge.storage.states import InboxState, transition
 from channels.messages import Chat
 
 _OVERHEARD = "conversation = ? AND state = 'overheard'"
@@ -18,27 +19,27 @@ def trim(conversation: str, kept: int) -> Statement:
     )
 
 
-def untaken_from(account: str, chat: Chat, room: str | None, received_after: float, most: int) -> Statement:
+def untaken_from(account: str, chat: Chat, routed_to: str | None, received_after: float, most: int) -> Statement:
     """The sender's latest messages that are overheard or still waiting, newest first."""
     theirs = f"SELECT * FROM inbox WHERE {_THEIRS} AND kind = 'message' AND received_at > ?"
     return Statement(
         f"{theirs} AND state = 'overheard' UNION ALL {theirs} AND {OPEN} ORDER BY id DESC LIMIT ?",
-        (*(*_theirs(account, chat, room), received_after) * 2, most),
+        (*(*_theirs(account, chat, routed_to), received_after) * 2, most),
     )
 
 
-def just_addressed(account: str, chat: Chat, room: str | None, after: float) -> Statement:
+def just_addressed(account: str, chat: Chat, routed_to: str | None, after: float) -> Statement:
     """A row if the sender has since asked something that is not yet answered."""
     return Statement(
         f"SELECT 1 FROM inbox WHERE {_THEIRS} AND {OPEN} AND state = 'waiting' AND received_at > ?"
         f" UNION ALL SELECT 1 FROM turns WHERE {_THEIRS} AND state <> 'finished' AND started_at > ?",
-        (*_theirs(account, chat, room), after) * 2,
+        (*_theirs(account, chat, routed_to), after) * 2,
     )
 
 
-def _theirs(account: str, chat: Chat, room: str | None) -> tuple[str | None, ...]:
-    return room and f"room:{room}", chat.key, chat.key, account, account
+def _theirs(account: str, chat: Chat, routed_to: str | None) -> tuple[str | None, ...]:
+    return routed_to, chat.key, chat.key, account, account
 
 
 def address(request_id: int) -> Statement:
-    return Statement("UPDATE inbox SET state = 'waiting' WHERE id = ? AND state = 'overheard'", (request_id,))
+    return transition(InboxState.WAITING, "id", request_id)

@@ -5,23 +5,7 @@ from collections.abc import Sequence
 from bridge.storage import accounts
 from bridge.storage.database import Database, Row, marks
 
-# Every table with a `person` column is in one of these two.
-IN_CONVERSATIONS = ("transcript", "turns", "inbox")
-STANDING_ALONE = {  # with the column that each is indexed by
-    "files": "id",
-    "memories": "id",
-    "time_zones": "person",
-    "reminders": "id",
-    "relayed": "id",
-    "web_notes": "nonce",
-    "usage": "day",
-    "minutes": "person",
-    "limits_told": "person",
-    "pairing_requests": "account",
-    "link_codes": "person",
-    "links": "account",
-    "accounts": "account",
-}
+IN_CONVERSATIONS = ("transcript", "turns", "inbox")  # every other table with a `person` column is a `StoredTable`
 
 
 def among(names: Sequence[str], column: str = "person") -> str:
@@ -29,8 +13,7 @@ def among(names: Sequence[str], column: str = "person") -> str:
 
 
 async def names(db: Database, account: str) -> list[str]:
-    sql = f"SELECT account FROM accounts WHERE person = {accounts.PERSON} UNION SELECT {accounts.PERSON}"
-    return [row["account"] for row in await db.read(sql, *(account,) * 4)]
+    return [row["account"] for row in await db.read(accounts.LINKED, *(account,) * 4)]
 
 
 async def rows(db: Database, table: str, names: Sequence[str]) -> list[Row]:

@@ -17,7 +17,7 @@ from typing import Any, Self
 import asyncpg
 from asyncpg import exceptions
 
-from bridge.secrets import redact
+from bridge.common.secrets import redact
 from bridge.storage.database import Row, Statement
 from bridge.storage.group_commit import CannotWrite, GroupCommit, Results
 
@@ -88,7 +88,7 @@ class Postgres(GroupCommit):
 
     def publish(self, topic: str, text: str) -> None:
         super().publish(topic, text)
-        if self.team.size > 1:
+        if self.cluster.size > 1:
             whole = f"{topic} {text}"
             pieces = [whole[at : at + NOTIFY_CHARACTERS] for at in range(0, len(whole), NOTIFY_CHARACTERS)]
             # Pieces are numbered down to 0. The clock keeps equal ones apart, which PostgreSQL would merge.
@@ -166,7 +166,7 @@ async def _never() -> list[Any]:
 
 
 async def _run(connection: Any, statements: Sequence[Statement]) -> Results:
-    return [await connection.fetch(_translate(sql), *map(_value, params)) for sql, params in statements]
+    return [await connection.fetch(_translate(sql), *map(_value, params)) for sql, params, _ in statements]
 
 
 @functools.lru_cache(maxsize=1000)

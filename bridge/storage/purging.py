@@ -26,7 +26,7 @@ async def purge(db: Database, rule: Purge) -> None:
     table, key, where, params, changes = rule
     action = f"UPDATE {table} SET {changes}" if changes else f"DELETE FROM {table}"
     while True:
-        found = await db.aside().read(f"SELECT {key} FROM {table} WHERE {where} LIMIT {FOUND_AT_ONCE}", *params)
+        found = await db.for_scans().read(f"SELECT {key} FROM {table} WHERE {where} LIMIT {FOUND_AT_ONCE}", *params)
         for keys in in_groups((row[key] for row in found), FILE_BATCH if table == "files" else BATCH):
             began = time.monotonic()
             await db.write(Statement(f"{action} WHERE {key} IN ({marks(keys)}) AND {where}", (*keys, *params)))

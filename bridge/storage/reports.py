@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from bridge.storage.database import Database, Row, Statement, update
+from bridge.storage.database import Database, Row, Statement
 from bridge.storage.inbox import OPEN
+from bridge.storage.states import ParcelState, transition
 
 MOST_LISTED = 50
 
@@ -14,7 +15,7 @@ class Reports:
     """One at a time."""
 
     def __init__(self, db: Database) -> None:
-        self._db, self._turn = db.aside(), asyncio.Lock()
+        self._db, self._turn = db.for_scans(), asyncio.Lock()
 
     @contextlib.asynccontextmanager
     async def reading(self) -> AsyncIterator[Database]:
@@ -78,7 +79,7 @@ async def failed_sends(db: Database, turn_id: str) -> list[Row]:
 
 
 def mark_resent(send: Row) -> Statement:
-    return update("outbox", "id", send["id"], state="resent")
+    return transition(ParcelState.RESENT, "id", send["id"])
 
 
 async def turns_ended(db: Database, start: float, end: float) -> list[Row]:
@@ -88,12 +89,6 @@ async def turns_ended(db: Database, start: float, end: float) -> list[Row]:
         " WHERE finished_at >= ? AND finished_at < ? GROUP BY 1, 2",
         start,
         end,
-    )
-
-
-async def spend(db: Database, first_day: str) -> list[Row]:
-    return await db.read(
-        "SELECT day, sum(tokens) AS tokens, sum(money) AS money FROM usage WHERE day >= ? GROUP BY day", first_day
     )
 
 

@@ -37,3 +37,9 @@ class Scope:
             f" WHERE (SELECT count(*) FROM {table} WHERE person = ?) < ? ON CONFLICT DO NOTHING RETURNING 1",
             (*columns.values(), self.person, most),
         )
+
+
+def take_back(table: str, account: str, person: str, own_chats: str) -> list[Statement]:
+    """A `StoredTable.split` for a table with the column `chat`: rows made in the account's own chats go with it."""
+    sql = f"UPDATE {table} SET person = ? WHERE person = ? AND substr(chat || '/', 1, ?) = ?"
+    return [Statement(sql, (account, person, len(own_chats), own_chats))]

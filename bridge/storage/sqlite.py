@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import aiosqlite
 import filelock
 
-from bridge.errors import AdminError
+from bridge.common.errors import AdminError
 from bridge.storage.database import Database, EngineRunning, Statement
 from bridge.storage.group_commit import CannotWrite, GroupCommit, Results
 
@@ -85,8 +85,8 @@ class Sqlite(GroupCommit):
     async def read_all(self, *statements: Statement) -> Results:
         return await self._reader.call(_run, statements)
 
-    def aside(self) -> Database:
-        return _Aside(self, self._path)
+    def for_scans(self) -> Database:
+        return _Scanner(self, self._path)
 
     async def scrub(self) -> None:
         await self.read("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -106,7 +106,7 @@ class Sqlite(GroupCommit):
             raise CannotWrite(str(error)) from None
 
 
-class _Aside(Database):
+class _Scanner(Database):
     """The engine has one reading connection, so each read here gets its own."""
 
     dialect = Sqlite.dialect
@@ -138,7 +138,7 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 
 def _run(connection: sqlite3.Connection, statements: Sequence[Statement]) -> Results:
-    return [connection.execute(sql, params).fetchall() for sql, params in statements]
+    return [connection.execute(sql, params).fetchall() for sql, params, _ in statements]
 
 
 def _commit(connection: sqlite3.Connection, writes: list[Sequence[Statement]]) -> list[Results | Exception]:

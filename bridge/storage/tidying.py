@@ -1,10 +1,13 @@
 """Deletes what is no longer needed."""
 
 import time
+from collections.abc import Sequence
 
 from bridge.storage.database import Database
+from bridge.storage.files import SHORT_LIVED
 from bridge.storage.inbox import OPEN
 from bridge.storage.purging import Purge, purge
+from bridge.storage.tables import StoredTable
 
 DAY = 24 * 3600
 PASSING_DAYS = 3  # longer than any platform repeats an event, or the outbox retries a send
@@ -12,24 +15,27 @@ PASSING_DAYS = 3  # longer than any platform repeats an event, or the outbox ret
 # The table, its key, and which of its rows go, given the time before which they are old.
 PASSING = (
     ("inbox", "id", f"turn_id IS NULL AND received_at < ? AND NOT {OPEN}"),
-    ("relayed", "id", "created_at < ?"),
-    ("files", "id", "id LIKE 'relay-%' AND created_at < ?"),
+    ("files", "id", f"id LIKE '{SHORT_LIVED}%' AND created_at < ?"),
 )
 _DONE = "turn_id NOT IN (SELECT id FROM turns WHERE state <> 'finished')"
+_LATEST = (
+    "SELECT saved_at FROM snapshots AS own WHERE own.conversation = snapshots.conversation ORDER BY id DESC LIMIT 1"
+)
 KEPT = (
     ("transcript", "id", f"at < ? AND (turn_id IS NULL OR {_DONE})"),
     ("inbox", "id", f"received_at < ? AND turn_id IS NOT NULL AND {_DONE}"),
     ("outbox", "id", "settled_at < ?"),
     ("turns", "id", "finished_at < ?"),
-    ("files", "id", "created_at < ?"),
-    ("relayed", "id", "created_at < ?"),
-    ("web_notes", "nonce", "at < ?"),
-    ("snapshots", "conversation", "saved_at < ?"),
-    ("damaged_snapshots", "conversation", "found_at < ?"),
+    ("snapshots", "conversation", f"({_LATEST}) < ?"),
 )
 
 
-async def tidy(db: Database, keep_days: int) -> None:
-    for rules, days in ((PASSING, PASSING_DAYS), (KEPT, keep_days)):
-        for table, key, old in rules if days else ():
-            await purge(db, Purge(table, key, old, [time.time() - days * DAY]))
+async def tidy(db: Database, keep_days: int, tables: Sequence[StoredTable]) -> None:
+    rules: list[tuple[str, str, str, float | None]] = [(*rule, PASSING_DAYS) for rule in PASSING]
+    rules += [(*rule, keep_days) for rule in KEPT]
+    for table in tables:
+        days = min(filter(None, (keep_days, table.most_days)), default=None)
+        rules += [(table.name, table.key, f"{table.aged_by} < ?", days)] if table.aged_by else []
+    for name, key, old, days in rules:
+        if days:
+            await purge(db, Purge(name, key, old, [time.time() - days * DAY]))

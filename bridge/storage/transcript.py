@@ -13,7 +13,7 @@ CLOCK_SLACK = 3600
 
 
 def append(conversation: str, chat: Chat, person: str, role: str, text: str, **turn: str | None) -> Statement:
-    """`turn` is any of turn_id, author, mode and persona."""
+    """`turn` is any of turn_id, message_id, author, mode and persona."""
     return insert(
         "transcript",
         conversation=conversation,

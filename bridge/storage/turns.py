@@ -1,18 +1,11 @@
 """One row for each turn, with its checkpoint for as long as it is unfinished."""
 
 import time
-from enum import StrEnum
 from typing import Any
 
 from bridge.storage.database import Database, Row, Statement, insert, update
+from bridge.storage.states import TurnState, transition
 from channels.messages import Chat
-
-
-class State(StrEnum):
-    RUNNING = "running"  # found so at a start, it was running at a crash
-    PAUSED = "paused"  # by a clean shutdown, or while it waits for its go
-    ASKING = "asking"  # for a person's approval
-    FINISHED = "finished"
 
 
 def begin(turn_id: str, conversation: str, chat: Chat, person: str, mode: str, persona: str) -> Statement:
@@ -24,19 +17,21 @@ def begin(turn_id: str, conversation: str, chat: Chat, person: str, mode: str, p
         person=person,
         mode=mode,
         persona=persona,
-        state=State.RUNNING,
+        state=TurnState.RUNNING,
         started_at=time.time(),
     )
 
 
-def change(turn_id: str, **columns: Any) -> Statement:
+def change(turn_id: str, state: TurnState | None = None, **columns: Any) -> Statement:
     """A finished turn never changes."""
-    sql, params = update("turns", "id", turn_id, **columns)
+    if state:
+        return transition(state, "id", turn_id, **columns)
+    sql, params, _ = update("turns", "id", turn_id, **columns)
     return Statement(f"{sql} AND state <> 'finished'", params)
 
 
 def finish(turn_id: str, **columns: Any) -> Statement:
-    return change(turn_id, state=State.FINISHED, checkpoint=None, finished_at=time.time(), **columns)
+    return change(turn_id, TurnState.FINISHED, checkpoint=None, finished_at=time.time(), **columns)
 
 
 def unfinished(conversation: str) -> Statement:

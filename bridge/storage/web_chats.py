@@ -69,8 +69,7 @@ async def said_since(db: Database, chat: Chat, parcel: int) -> list[Row]:
 
 
 async def is_reply(db: Database, nonce: str) -> bool:
-    """A reply is one parcel here, whose nonce is its turn's id and a 0."""
-    return nonce.endswith("0") and bool(await db.read("SELECT 1 FROM turns WHERE id = ?", nonce[:-1]))
+    return bool(await db.read("SELECT 1 FROM outbox WHERE nonce = ? AND subject = turn_id", nonce))
 
 
 def add_note(chat: Chat, person: str, message: Outgoing) -> list[Statement]:

@@ -34,15 +34,10 @@ class Charts:
         hour = now.replace(minute=0, second=0, microsecond=0)
         hours = [hour.timestamp() + 3600 * offset for offset in range(1 - HOURS, 2)]
         days = [hour.replace(hour=0) + timedelta(days=offset) for offset in range(1 - DAYS, 2)]
-        names = [day.date().isoformat() for day in days[:-1]]
-        spent = {row["day"]: (row["tokens"], row["money"]) for row in await reports.spend(db, names[0])}
         return {
             "timezone": timezone,
             "hours": await self._periods(db, "hours", hours),
             "days": await self._periods(db, "days", [day.timestamp() for day in days]),
-            "spend": [
-                dict(zip(("day", "tokens", "money"), (day, *spent.get(day, (0, 0))), strict=True)) for day in names
-            ],
         }
 
     async def _periods(self, db: Database, scale: str, edges: list[float]) -> list[Period]:

@@ -5,7 +5,6 @@ import re
 import time
 import uuid
 from dataclasses import replace
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from aiohttp import web
@@ -13,17 +12,16 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
 from bridge.config.schema import Mode
-from bridge.storage import chats, turns, web_chats
+from bridge.engine.core import Engine
+from bridge.engine.hooks.verdicts import Refused, Why
+from bridge.storage import chats, web_chats
 from bridge.storage.chats import ChatRecord
-from bridge.storage.inbox import State
+from bridge.storage.states import InboxState, ParcelState, TurnState
 from bridge.web import views
 from bridge.web.events import Events
 from bridge.web.responses import Problem, json_response, require_writable
 from channels.messages import Chat, Incoming, Sender
 from channels.web import NAME
-
-if TYPE_CHECKING:
-    from bridge.app import App
 
 SENDER = Sender("you")
 PERSON = f"{NAME}:{SENDER.id}"
@@ -41,8 +39,8 @@ class Post(BaseModel):
 
 
 class ChatApi:
-    def __init__(self, app: "App", events: Events) -> None:
-        self._app, self._db, self._events = app, app.db, events
+    def __init__(self, engine: Engine, events: Events) -> None:
+        self._engine, self._db, self._events = engine, engine.db, events
         self._commanding: WeakValueDictionary[Chat, asyncio.Lock] = WeakValueDictionary()
 
     def routes(self) -> list[web.RouteDef]:
@@ -53,14 +51,14 @@ class ChatApi:
 
     async def _history(self, request: web.Request) -> web.Response:
         chat = _chat(request)
-        page = await views.history(self._db, self._app.settings, chat, request)
+        page = await views.history(self._db, self._engine.settings, chat, request)
         return json_response(page | await views.state(self._db, chat))
 
     async def _post(self, request: web.Request) -> web.Response:
         chat, post = _chat(request), _parsed(await request.read())
         require_writable(self._db)
         event = Incoming(chat, uuid.uuid4().hex, SENDER, post.text, time.time(), private=True)
-        if self._app.commands.parse(post.text):
+        if self._engine.commands.parse(post.text):
             # The answer to a command does not name it, so a chat's commands go one at a time.
             async with self._commanding.setdefault(chat, asyncio.Lock()):
                 return await self._submit(event, post.wait, await web_chats.latest_parcel(self._db))
@@ -79,8 +77,9 @@ class ChatApi:
         return thread
 
     async def _submit(self, event: Incoming, wait: bool, latest_parcel: int | None = None) -> web.Response:
-        if reason := await self._app.reception.accept(event, NAME):
-            raise Problem(429 if reason.startswith("over the") else 403, f"The message was refused: {reason}.")
+        if isinstance(verdict := await self._engine.reception.accept(event, NAME), Refused):
+            status = 429 if verdict.code in (Why.RATE, Why.QUOTA) else 403
+            raise Problem(status, f"The message was refused: {verdict.reason}.")
         self._events.tell("state", event.chat)
         with self._events.watching(event.chat) as bell:
             while wait and not self._events.closing:
@@ -92,18 +91,16 @@ class ChatApi:
     async def _outcome(self, event: Incoming, latest_parcel: int | None) -> web.Response | None:
         row = await web_chats.progress(self._db, event.chat, event.id)
         turn_id = row["turn_id"]
-        if row["turn_state"] == turns.State.FINISHED:
+        if row["turn_state"] == TurnState.FINISHED:
             stored = await web_chats.recent_rows(self._db, turn_id, "assistant")
             return json_response({"turn_id": turn_id, "reply": stored[0]["text"] if stored else None})
-        if row["turn_state"] == turns.State.ASKING and (
-            asked := await web_chats.question(self._db, event.chat, turn_id)
-        ):
+        if row["turn_state"] == TurnState.ASKING and (asked := await web_chats.question(self._db, event.chat, turn_id)):
             return _unanswered(turn_id, approval={"text": asked["text"], "buttons": from_json(asked["buttons"])})
-        if row["state"] == State.WAITING and row["held"]:
+        if row["state"] == InboxState.WAITING and row["held"]:
             return _unanswered()
-        if row["state"] == State.DONE:
+        if row["state"] == InboxState.DONE:
             said = [] if latest_parcel is None else await web_chats.said_since(self._db, event.chat, latest_parcel)
-            if not any(parcel["state"] == "pending" and parcel["text"] is None for parcel in said):
+            if not any(parcel["state"] == ParcelState.PENDING and parcel["text"] is None for parcel in said):
                 reply = "\n\n".join(parcel["text"] for parcel in said if parcel["text"])
                 return json_response({"turn_id": None, "reply": reply}) if reply else _unanswered()
         return None

@@ -7,20 +7,18 @@ import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Literal
-from weakref import WeakSet
 
 from aiohttp import web
 
-from bridge.config.settings import Settings
+from bridge.engine.hooks.context import TurnContext, TurnEnd
+from bridge.engine.settings import Settings
+from bridge.engine.workers import Bell
 from bridge.storage import web_chats
-from bridge.storage.database import Database, Statement
-from bridge.turns.turn import Turn
+from bridge.storage.database import Database
 from bridge.web import views
 from bridge.web.views import Json
-from bridge.workers import Bell
 from channels.messages import Chat
 from channels.web import NAME
-from turnreply import Outcome
 
 TOPIC = "web"
 MOST_UNREAD = 4 << 20  # characters for one socket; past this it is dropped, and its page loads the history again
@@ -41,7 +39,7 @@ class _Mailbox:
     def put(self, key: Hashable, text: str) -> None:
         self.size += len(text) - len(self._texts.pop(key, ""))
         self._texts[key] = text
-        self._bell.stir()
+        self._bell.wake()
 
     async def take(self) -> str:
         while not self._texts:
@@ -59,8 +57,7 @@ class Events:
         self._news = _Mailbox()
         self._sockets: dict[_Mailbox, web.Request] = {}
         self._waiting: defaultdict[str, set[Bell]] = defaultdict(set)
-        self._announced: WeakSet[Turn] = WeakSet()
-        self._errands: set[asyncio.Task[None]] = set()
+        self._announced: set[str] = set()  # live turns
         self._resting_until = 0.0
         self.closing = False
         db.subscribe(TOPIC, self._hear)
@@ -68,26 +65,22 @@ class Events:
     def tell(self, kind: News, chat: Chat, about: str = "", text: str = "") -> None:
         self._db.publish(TOPIC, f"{kind} {chat.id} {about} {text}")
 
-    async def turn_began(self, turn: Turn) -> None:
-        if turn.record.chat.platform == NAME and turn not in self._announced:
-            self._announced.add(turn)
-            if not turn.resumed:
-                self.tell("user", turn.record.chat, turn.id)
-
-    def turn_ends(self, turn: Turn, _: Outcome) -> list[Statement]:
-        async def tell_once_stored() -> None:
-            await self._db.write()  # it is queued behind the turn's ending
-            await self.turn_began(turn)  # if it ended before its work began
-            self.tell("assistant", turn.record.chat, turn.id)
-
-        if turn.record.chat.platform == NAME:
-            self._errands.add(errand := asyncio.create_task(tell_once_stored()))
-            errand.add_done_callback(self._errands.discard)
+    async def turn_began(self, turn: TurnContext) -> list[str]:
+        if turn.record.chat.platform == NAME and not turn.resumed:
+            self._announced.add(turn.turn_id)
+            self.tell("user", turn.record.chat, turn.turn_id)
         return []
+
+    def turn_ended(self, turn: TurnContext, _: TurnEnd) -> None:
+        if turn.record.chat.platform == NAME:
+            if not (turn.resumed or turn.turn_id in self._announced):  # it ended before its work began
+                self.tell("user", turn.record.chat, turn.turn_id)
+            self._announced.discard(turn.turn_id)
+            self.tell("assistant", turn.record.chat, turn.turn_id)
 
     @contextlib.contextmanager
     def watching(self, chat: Chat) -> Iterator[Bell]:
-        """The bell is stirred whenever something has been stored for the chat."""
+        """The bell wakes whenever something has been stored for the chat."""
         bells, bell = self._waiting[chat.id], Bell()
         bells.add(bell)
         try:
@@ -122,7 +115,7 @@ class Events:
         self.closing = True
         for bells in self._waiting.values():
             for bell in bells:
-                bell.stir()
+                bell.wake()
         for mailbox in list(self._sockets):
             self._drop(mailbox)
 
@@ -147,7 +140,7 @@ class Events:
             self._news.put((kind, name, about), news)
         if kind != "preview":
             for bell in self._waiting.get(name, ()):
-                bell.stir()
+                bell.wake()
 
     async def _events(self, kind: str, chat: Chat, about: str, text: str) -> list[Json]:
         if kind == "preview":

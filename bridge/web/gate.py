@@ -12,9 +12,9 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from bridge.common.secrets import remember
 from bridge.config.schema import Config, Storage
 from bridge.config.web import SHORTEST_TOKEN
-from bridge.secrets import remember
 from bridge.web.responses import LARGEST_BODY, Problem, json_response
 
 log = logging.getLogger(__name__)

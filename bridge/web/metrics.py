@@ -1,26 +1,20 @@
 """Prometheus metrics. Counters are this worker's; the gauges of waiting work are the whole database's."""
 
-from typing import TYPE_CHECKING
-
 from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.exposition import choose_encoder
 
-from bridge.health import Health
+from bridge.engine.core import Engine
+from bridge.engine.health import Health
+from bridge.engine.hooks.context import TurnContext, TurnEnd
 from bridge.storage import reports
-from bridge.storage.database import Statement
-from bridge.turns.turn import Turn
-from turnreply import Outcome
-
-if TYPE_CHECKING:
-    from bridge.app import App
 
 SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 90, 180, 600)
 
 
 class Metrics:
-    def __init__(self, app: "App", health: Health) -> None:
-        self._app, self._health = app, health
+    def __init__(self, engine: Engine, health: Health) -> None:
+        self._engine, self._health = engine, health
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self._turns = Counter("chatbridge_turns", "Turns ended", ["platform", "ending", "failure"], registry=registry)
@@ -33,20 +27,18 @@ class Metrics:
         self._open = Gauge("chatbridge_open_work", "Messages, turns and sends not done", ["kind"], registry=registry)
         self._oldest = Gauge("chatbridge_oldest_waiting_seconds", "The longest wait for an answer", registry=registry)
 
-    def turn_ends(self, turn: Turn, outcome: Outcome) -> list[Statement]:
-        self._turns.labels(turn.record.chat.platform, outcome.ending, outcome.failure or "").inc()
-        self._seconds.observe(turn.age)
-        for step in turn.caller.steps:
-            if "tokens_in" in step:
-                for direction in ("in", "out"):
-                    self._tokens.labels(step["name"], direction).inc(max(step[f"tokens_{direction}"], 0))
-        return []
+    def turn_ended(self, turn: TurnContext, end: TurnEnd) -> None:
+        self._turns.labels(turn.record.chat.platform, end.outcome.ending, end.outcome.failure or "").inc()
+        self._seconds.observe(end.seconds)
+        for use in end.uses:
+            self._tokens.labels(use.model, "in").inc(max(use.tokens_in, 0))
+            self._tokens.labels(use.model, "out").inc(max(use.tokens_out, 0))
 
     async def scrape(self, request: web.Request) -> web.Response:
-        checkup, counts = await self._health.check(), await reports.open_counts(self._app.db)
+        checkup, counts = await self._health.check(), await reports.open_counts(self._engine.db)
         self._healthy.set(not checkup.causes)
         self._oldest.set(checkup.oldest_waiting)
-        for name, platform in self._app.platforms.items():
+        for name, platform in self._engine.platforms.items():
             self._up.labels(name).set(not platform.trouble)
         for kind in ("messages", "turns", "sends"):
             self._open.labels(kind).set(counts[kind])

@@ -4,14 +4,14 @@ import asyncio
 import functools
 import os
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from bridge.health import Health
-from bridge.intake.listening import Listener
-from bridge.logs import current_turn
-from bridge.platforms import Platform
+from bridge.common.logs import current_turn
+from bridge.engine.core import Engine
+from bridge.engine.delivery.platforms import Platform
+from bridge.engine.health import Health
+from bridge.engine.hooks.bot import Bot
 from bridge.storage import web_chats
 from bridge.storage.reports import Reports
 from bridge.web.chat import PERSON, ChatApi
@@ -24,32 +24,29 @@ from channels.errors import Misconfigured
 from channels.messages import Chat, Outgoing
 from channels.web import NAME, WebChannel
 
-if TYPE_CHECKING:
-    from bridge.app import App
-
 MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 CLOSE_SECONDS = 0.5
 
 
 class Site:
-    def __init__(self, app: "App") -> None:
-        self._app, self._db = app, app.db
-        self._health, self._events = Health(app), Events(app.db, app.settings)
-        self._metrics = Metrics(app, self._health)
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._db = engine, engine.db
+        self._health, self._events = Health(engine.bot), Events(engine.db, engine.settings)
+        self._metrics = Metrics(engine, self._health)
 
     def attach(self) -> None:
-        app = self._app
-        app.platforms[NAME] = platform = Platform(WebChannel(self), app.settings)
-        app.services.objections.insert(0, self._events.turn_began)
-        app.services.on_finish.extend([self._events.turn_ends, self._metrics.turn_ends])
+        engine = self._engine
+        engine.platforms[NAME] = platform = Platform(WebChannel(self), engine.settings)
+        engine.registry.before_turn.insert(0, self._events.turn_began)
+        engine.registry.after_commit += [self._events.turn_ended, self._metrics.turn_ended]
 
-        async def listen() -> None:
-            await Listener(app.db, platform, app.reception, app.courier, app.commands.menu()).listen()
+        async def listen(_: Bot) -> None:
+            await engine.listen(platform)
 
-        app.jobs += [listen, self._events.relay]
+        engine.registry.jobs += [listen, lambda _: self._events.relay()]
 
     async def serve(self) -> None:
-        config, gate = self._app.settings.config.web, Gate(self._app.settings.config)
+        config, gate = self._engine.settings.config.web, Gate(self._engine.settings.config)
         runner = web.AppRunner(self._application(gate), access_log=None, shutdown_timeout=CLOSE_SECONDS)
         await runner.setup()
         try:
@@ -80,7 +77,7 @@ class Site:
         self._events.tell("preview", chat, current_turn.get() or "", text)
 
     def _application(self, gate: Gate) -> web.Application:
-        app, reports = self._app, Reports(self._db)
+        engine, reports = self._engine, Reports(self._db)
         application = web.Application(middlewares=[gate.middleware], client_max_size=LARGEST_BODY)
         application.on_response_prepare.append(gate.add_headers)
         application.on_shutdown.append(self._events.close)
@@ -91,8 +88,8 @@ class Site:
                 web.get("/metrics", self._metrics.scrape),
                 web.get("/api/events", self._events.socket),
                 *gate.routes(),
-                *ChatApi(app, self._events).routes(),
-                *Dashboard(app, self._health, reports).routes(),
+                *ChatApi(engine, self._events).routes(),
+                *Dashboard(engine, self._health, reports).routes(),
             ]
         )
         return application

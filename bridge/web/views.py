@@ -7,9 +7,10 @@ from typing import Any
 from aiohttp import web
 from pydantic_core import from_json
 
-from bridge.config.settings import Settings
+from bridge.engine.settings import Settings
 from bridge.storage import chats, inbox, web_chats
 from bridge.storage.database import Database, Row
+from bridge.storage.states import InboxState, TurnState
 from bridge.web.responses import number, picked
 from channels.bubbles import opening, split
 from channels.messages import Chat
@@ -51,8 +52,8 @@ async def _conversation(db: Database, chat: Chat) -> str:
 async def state(db: Database, chat: Chat) -> Json:
     turns, requests = await web_chats.unfinished(db, await _conversation(db, chat))
     return {
-        "running": [{"turn_id": turn["id"], "asking": turn["state"] == "asking"} for turn in turns],
-        "waiting": [inbox.decode(row).event.text for row in requests if row["state"] == inbox.State.WAITING],
+        "running": [{"turn_id": turn["id"], "asking": turn["state"] == TurnState.ASKING} for turn in turns],
+        "waiting": [inbox.decode(row).event.text for row in requests if row["state"] == InboxState.WAITING],
     }
 
 

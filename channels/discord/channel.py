@@ -32,6 +32,7 @@ class DiscordChannel(Channel):
     renderer = DiscordRenderer()
     # Discord publishes only the overall rate. The response headers overrule the usual one for a channel.
     capabilities = Capabilities(
+        ordered_ids=True,
         private_rates=(Rate(5, 5),),
         group_rates=(Rate(5, 5),),
         overall_rates=(Rate(50, 1),),

@@ -23,7 +23,6 @@ class DiscordChecks(Checks):
     def __init__(self, token: str, api_url: str | None = None) -> None:
         self._token = token
         self._api = Api(token, api_url)
-        self.invite_link: str | None = None  # known once `check` has reached the application
 
     async def check(self) -> list[Finding]:
         try:
@@ -32,10 +31,11 @@ class DiscordChecks(Checks):
             servers = await self._api.call("GET", "/users/@me/guilds")
         except SendError as error:
             return [_failure(error)]
-        self.invite_link = (
+        invite_link = (
             f"https://discord.com/oauth2/authorize?client_id={application['id']}"
             f"&scope=bot+applications.commands&permissions={NEEDED.value}"
         )
+        self.next_step = f"Add it to your Discord server: {invite_link}"
         findings = [ok(f"The token is that of {me['username']}.")]
         if not application.get("flags", 0) & CONTENT_INTENT.value:
             remedy = f"{PORTAL}, then Bot, and switch on Message Content Intent."
@@ -44,7 +44,7 @@ class DiscordChecks(Checks):
             remedy = f"{PORTAL}, then General Information, and clear Interactions Endpoint URL."
             findings.append(failed("Slash commands and buttons go to another program.", remedy))
         if not servers:
-            findings.append(warning("The bot is in no server yet.", f"Invite it: {self.invite_link}"))
+            findings.append(warning("The bot is in no server yet.", f"Invite it: {invite_link}"))
         return findings
 
     async def check_chat(self, chat: Chat) -> list[Finding]:

@@ -22,6 +22,7 @@ _TIMESTAMP = re.compile(r"\d+\.\d+")
 class SlackChannel(Channel):
     name = "slack"
     capabilities = Capabilities(
+        ordered_ids=True,
         # Slack allows a post a second in each chat, with short bursts, and several hundred a minute in all.
         private_rates=(Rate(5, 5),),
         group_rates=(Rate(5, 5),),

@@ -19,6 +19,9 @@ class SlackChecks(Checks):
     async def check(self) -> list[Finding]:
         return [*await self.check_bot_token(), *await self.check_app_token()]
 
+    async def check_key(self, key: str) -> list[Finding]:
+        return await (self.check_bot_token() if key == "bot_token" else self.check_app_token())
+
     async def check_bot_token(self) -> list[Finding]:
         try:
             self._api.check_token_shapes("bot_token")

@@ -26,6 +26,7 @@ CHAT_RATE = Rate(3, 3)
 class TelegramChannel(Channel):
     name = "telegram"
     capabilities = Capabilities(
+        ordered_ids=True,
         private_rates=(CHAT_RATE,),
         group_rates=(CHAT_RATE, Rate(20, 60)),
         overall_rates=(Rate(30, 1),),

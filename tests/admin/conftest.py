@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from bridge import secrets
+from bridge.common import secrets
 from tests.admin import fakes
 from tests.admin.running import command  # noqa: F401
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bridge.checks import platform_checks
-from bridge.config.loading import validated
+from bridge.app.checks import platform_checks
+from bridge.app.plugins import validated
 from channels.messages import Chat
 from tests.admin.fakes import ADMINISTRATOR, HISTORY, SEND, SEND_IN_THREADS
 from tests.fakes.fixtures import only

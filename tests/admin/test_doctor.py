@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from bridge import checks
+from bridge.app import checks
 from tests.fakes.fixtures import only
 from tests.fakes.model import KEY, fails, says
 from tests.postgres import running_server

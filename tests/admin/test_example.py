@@ -7,11 +7,10 @@ from typing import get_args
 
 import pytest
 
-from bridge.config.loading import load_config, validated
-from bridge.config.reloading import FIXED_KEYS, FIXED_MCP_KEYS
-from bridge.config.schema import Config
+from bridge.app.plugins import load_config, schema_for, validated
 from bridge.config.values import Table
 
+Config = schema_for([])
 ROOT = Path(__file__).parents[2]
 EXAMPLE = (ROOT / "config.example.toml").read_text("utf-8")
 SWITCHED_ON = re.sub(r"(?m)^# (?=\[|\w+ = )", "", EXAMPLE)
@@ -60,5 +59,5 @@ def test_the_reference_has_a_row_for_each_key(name):
     keys = TABLES[name].model_fields.keys() if name in TABLES else set()
     assert about
     assert keys - rows.keys() == set()
-    fixed = FIXED_KEYS | {"mcp": FIXED_MCP_KEYS, "model": ["local"], "models": ["local"]}
-    assert {key for key in keys if rows[key]} == keys & set(fixed.get(name, ()))
+    fixed = ["local"] if name in ("model", "models") else getattr(TABLES.get(name), "fixed", ())
+    assert {key for key in keys if rows[key]} == set(fixed)

@@ -5,7 +5,7 @@ import pty
 import stat
 import sys
 
-from bridge.config.loading import load_config
+from bridge.app.plugins import load_config
 from channels.slack.manifest import manifest
 from tests.fakes.fixtures import only
 from tests.fakes.model import KEY

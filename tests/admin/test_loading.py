@@ -4,9 +4,9 @@ import stat
 
 import pytest
 
-from bridge.config.loading import load_config
-from bridge.errors import AdminError
-from bridge.secrets import redact
+from bridge.app.plugins import load_config
+from bridge.common.errors import AdminError
+from bridge.common.secrets import redact
 
 GOOD = """\
 [model]

@@ -4,12 +4,12 @@ import signal
 
 import pytest
 
-from bridge.config import reloading
-from bridge.config.loading import validated
-from bridge.config.reloading import Reloader, without_fixed_changes
-from bridge.embedded import renewed_endpoints
-from bridge.errors import AdminError
-from bridge.workers import Bell
+from bridge.app import reloading
+from bridge.app.plugins import validated
+from bridge.app.reloading import Reloader, without_fixed_changes
+from bridge.common.errors import AdminError
+from bridge.engine.workers import Bell
+from bridge.llm.embedded import renewed_endpoints
 from tests.fakes.fixtures import only
 from tests.fakes.model import FakeModel, says
 from tests.waiting import until

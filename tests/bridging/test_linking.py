@@ -5,7 +5,7 @@ import socket
 
 import aiohttp
 
-from bridge.agent.tools import Tool
+from bridge.engine.hooks.context import Tool
 from tests.fakes.model import calls
 from tests.waiting import until
 

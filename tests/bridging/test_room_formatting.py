@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.rooms.packing import bubbles
-from bridge.storage.relayed import Copy
+from bridge.features.rooms.packing import bubbles
+from bridge.features.rooms.store import Copy
 from channels.discord.markdown import as_markdown as from_discord
 from channels.discord.render import DiscordRenderer
 from channels.slack.markup import as_markdown as from_slack

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from bridge.config.loading import load_config
-from bridge.errors import AdminError
+from bridge.app.plugins import load_config
+from bridge.common.errors import AdminError
 from channels.slack.markup import as_markdown as from_slack
 from channels.telegram.markdown import as_markdown as from_telegram
 from tests.bridging.test_linking import code_from, reply_to

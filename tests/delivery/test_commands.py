@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from bridge.agent.tools import Tool
-from bridge.errors import AdminError
+from bridge.common.errors import AdminError
+from bridge.engine.hooks.context import Tool
 from tests.delivery.conftest import PHRASES
 from tests.fakes.fixtures import only
 from tests.fakes.model import fails, says

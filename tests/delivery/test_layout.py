@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bridge.delivery.packing import TYPING_SPEED
+from bridge.engine.delivery.packing import TYPING_SPEED
 from tests.delivery.watching import FIVE, Writes, paragraphs
 from tests.fakes.fixtures import only
 from tests.fakes.platform import Fault

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-import bridge.delivery.pacing
-from bridge.delivery.pacing import Extra, Pacer
+import bridge.engine.delivery.pacing
+from bridge.engine.delivery.pacing import Extra, Pacer
 from channels.contract import Rate
 from channels.discord.channel import DiscordChannel
 from channels.messages import Chat
@@ -47,7 +47,7 @@ class Clock(selectors.SelectSelector):
 @pytest.fixture
 def clock(monkeypatch):
     clock = Clock()
-    monkeypatch.setattr(bridge.delivery.pacing, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(bridge.engine.delivery.pacing, "time", SimpleNamespace(monotonic=lambda: clock.now))
     return clock
 
 

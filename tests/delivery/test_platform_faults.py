@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from bridge.errors import AdminError
+from bridge.common.errors import AdminError
 from tests.bot import Bot
 from tests.delivery.watching import Writes, preview_is_recorded, stream
 from tests.fakes.discord import FakeDiscord

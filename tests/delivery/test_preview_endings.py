@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-import bridge.delivery.preview
+import bridge.engine.delivery.preview
 from tests.delivery.watching import HANG, Writes, preview_is_recorded, stream
 from tests.fakes.fixtures import only
 from tests.fakes.model import says
@@ -141,7 +141,7 @@ async def test_a_limit_on_drafts_does_not_hold_the_reply(bot, platform, model):
 
 
 async def test_a_slow_edit_cannot_land_on_top_of_the_reply(bot, platform, model, chat, monkeypatch):
-    monkeypatch.setattr(bridge.delivery.preview, "CLOSE_WAIT", 0.05)
+    monkeypatch.setattr(bridge.engine.delivery.preview, "CLOSE_WAIT", 0.05)
     await bot.start()
     go_on = await stream(platform, model, chat, "One", " two", last := asyncio.Event(), " three.")
     (preview,), writes = platform.posts[chat], Writes(platform, chat, HANG)

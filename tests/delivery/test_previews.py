@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-import bridge.delivery.preview
-from bridge.agent.tools import Tool
+import bridge.engine.delivery.preview
+from bridge.engine.hooks.context import Tool
 from tests.delivery.watching import preview_is_recorded, stream
 from tests.fakes.fixtures import only
 from tests.fakes.model import calls, event, says
@@ -59,7 +59,7 @@ async def test_a_private_chat_gets_drafts_whose_button_stops_the_reply(bot, plat
 
 @only("telegram")
 async def test_a_draft_is_renewed_before_it_lapses(bot, platform, model, monkeypatch):
-    monkeypatch.setattr(bridge.delivery.preview, "DRAFT_LASTS", 0.1)
+    monkeypatch.setattr(bridge.engine.delivery.preview, "DRAFT_LASTS", 0.1)
     await bot.start()
     await stream(platform, model, platform.dm(), "Waiting")
     await until(lambda: platform.shown[platform.dm()][:3] == ["Waiting"] * 3)
@@ -80,7 +80,7 @@ async def test_an_edited_message_grows_and_becomes_the_first_bubble(bot, platfor
 
 
 async def test_a_quick_reply_has_no_preview_however_long_the_model_thought(bot, platform, model, monkeypatch):
-    monkeypatch.setattr(bridge.delivery.preview, "FIRST_PREVIEW_DELAY", 60)
+    monkeypatch.setattr(bridge.engine.delivery.preview, "FIRST_PREVIEW_DELAY", 60)
     await bot.start()
     model.will(says(thought := asyncio.Event(), "Short", end := asyncio.Event(), " answer.", reasoning="Hmm."))
     await platform.say(platform.dm(), "hi")
@@ -123,7 +123,7 @@ async def test_no_preview_shows_reasoning_wrappers_or_open_markup(bot, platform,
 
 
 async def test_the_running_tool_is_named_and_then_forgotten(bot, platform, model):
-    async def look_up(arguments):
+    async def look_up(_, arguments):
         await found.wait()
         return "sunny"
 
@@ -158,14 +158,14 @@ async def test_no_send_or_edit_pings(bot, platform, model):
 
 
 async def test_a_full_preview_is_not_rendered_again_as_the_reply_grows(bot, platform, model, monkeypatch):
-    rendered, opening = [], bridge.delivery.preview.opening
+    rendered, opening = [], bridge.engine.delivery.preview.opening
 
     def counted(text, *arguments, **options):
         rendered.append(len(text))
         return opening(text, *arguments, **options)
 
-    monkeypatch.setattr(bridge.delivery.preview, "opening", counted)
-    monkeypatch.setattr(bridge.delivery.preview, "REST_FACTOR", 0)
+    monkeypatch.setattr(bridge.engine.delivery.preview, "opening", counted)
+    monkeypatch.setattr(bridge.engine.delivery.preview, "REST_FACTOR", 0)
     await bot.start()
     gates, piece = [asyncio.Event() for _ in range(8)], event({"content": "Some **words** here.\n\n" * 2300})
     model.will(says(raw=[*(part for gate in gates for part in (piece, gate)), event({}, "stop"), b"data: [DONE]\n\n"]))

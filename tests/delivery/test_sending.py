@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-import bridge.delivery.courier
+import bridge.engine.delivery.courier
 import channels.discord.channel
 from tests.delivery.watching import FIVE, HANG, Writes, paragraphs
 from tests.fakes.fixtures import only
@@ -184,7 +184,7 @@ async def test_a_bubble_is_given_up_after_a_day_and_frees_its_chat(bot, platform
     await platform.say(platform.dm(), "one")
     await writes.reach(2)
     assert bot.rows("SELECT state FROM outbox") == [("pending",)]
-    monkeypatch.setattr(bridge.delivery.courier, "GIVE_UP_AFTER", 0)
+    monkeypatch.setattr(bridge.engine.delivery.courier, "GIVE_UP_AFTER", 0)
     await bot.settled(1)
     assert "after 24 hours" in bot.rows("SELECT reason FROM outbox")[0][0]
     writes.lasting = None

@@ -1,7 +1,7 @@
 import asyncio
-import json
 
-from bridge.agent.tools import Tool
+from bridge.engine.history.snapshots import decode_messages
+from bridge.engine.hooks.context import Tool
 from tests.fakes.model import says
 from tests.waiting import until
 from turnreply import NOTICES
@@ -56,7 +56,7 @@ def tool(name, result="done", **more):
     """A tool, and the list of the arguments of its runs. `result` may be a coroutine function."""
     runs = []
 
-    async def run(arguments):
+    async def run(_, arguments):
         runs.append(arguments)
         return await result() if callable(result) else result
 
@@ -69,5 +69,5 @@ def is_notice(text, key):
 
 def remembered(bot):
     """The only conversation's snapshot, as (role, content)."""
-    ((messages,),) = bot.rows("SELECT messages FROM snapshots")
-    return [(message["role"], message["content"]) for message in json.loads(messages)]
+    rows = bot.rows("SELECT messages, version FROM snapshots ORDER BY id")
+    return [(message.role, message.text) for row in rows for message in decode_messages(*row)]

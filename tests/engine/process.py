@@ -7,9 +7,10 @@ import re
 import signal
 import sys
 
-from bridge import app, cli
-from bridge.agent.tools import Tool
+from bridge import cli
 from bridge.cli import serve
+from bridge.engine.core import Engine
+from bridge.engine.hooks.context import Tool
 from bridge.storage import sqlite
 from tests.bot import Bot
 from tests.fakes.fixtures import PLATFORMS
@@ -60,7 +61,7 @@ def _die():
 
 def _tools(folder):
     def tool(name, *, read_only):
-        async def run(arguments):
+        async def run(_, arguments):
             with (folder / f"{name}.txt").open("a") as file:
                 print(arguments["job"], file=file)
             if arguments.get("then") == "die":
@@ -94,13 +95,13 @@ def _die_at_commit(text, number, side):
 def _main(folder, config_file, die_at, drain_seconds):
     os.dup2(os.open(folder / "bot.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
     sys.stderr = open(2, "w", buffering=1)  # noqa: SIM115 - for the life of the process
-    build, tools = app.App.__init__, _tools(folder)
+    build, tools = Engine.__init__, _tools(folder)
 
     def with_tools(self, *arguments, **more):
         build(self, *arguments, **more)
-        self.toolbox.sources.append(lambda turn: tools)
+        self.registry.tool_sources.append(lambda turn: tools)
 
-    app.App.__init__ = with_tools
+    Engine.__init__ = with_tools
     serve.DRAIN_SECONDS = drain_seconds
     if die_at:
         _die_at_commit(*die_at)

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 import pytest
 
 from bridge.config.schema import Storage
-from bridge.storage import snapshot_files
+from bridge.engine.history import snapshot_files
+from bridge.engine.history.snapshot_files import FileSnapshots
+from bridge.engine.history.snapshots import DamagedSnapshot, DatabaseSnapshots, Snapshot
+from bridge.llm.messages import user
 from bridge.storage.opening import open_database
-from bridge.storage.snapshot_files import FileSnapshots
-from bridge.storage.snapshots import DamagedSnapshot, DatabaseSnapshots, Snapshot
 from tests.engine.helpers import NO_RETRIES, Person, remembered, tool
 from tests.fakes.fixtures import only
 from tests.fakes.model import KEY, calls, fails
@@ -21,7 +22,7 @@ NAMES = ["a/b", "a_b", "a:b", "A:b", "..", "../../out", "/root", "..\\out", "CON
 
 
 def snapshot(name, text="hello", **more):
-    return Snapshot(name, [{"role": "user", "content": text}], 3, saved_at=datetime(2026, 1, 2, tzinfo=UTC), **more)
+    return Snapshot(name, [user(text)], 3, saved_at=datetime(2026, 1, 2, tzinfo=UTC), **more)
 
 
 def write(path, name, text):

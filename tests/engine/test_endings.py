@@ -4,8 +4,7 @@ import asyncio
 
 import pytest
 
-from bridge.agent.tools import ToolError
-from bridge.storage.database import Statement
+from bridge.engine.hooks.context import ToolError
 from tests.engine.helpers import is_notice, remembered, tool
 from tests.fakes.fixtures import only
 from tests.fakes.model import Reply, calls, says
@@ -163,10 +162,11 @@ async def test_a_huge_result_is_cut(bot, ada, model):
 
 
 @discord
-@pytest.mark.parametrize("hook", [lambda *_: 1 / 0, lambda *_: [Statement("DELETE FROM nowhere")]])
-async def test_a_fault_in_storing_the_ending_gives_one_notice_and_no_second_model_call(bot, ada, model, saves, hook):
+async def test_a_fault_in_storing_the_ending_gives_one_notice_and_no_second_model_call(bot, ada, model, saves):
     await bot.start()
-    bot.app.services.on_finish.append(hook)
+    bot.rows(
+        "CREATE TRIGGER no BEFORE INSERT ON transcript WHEN new.text LIKE '%Lost%' BEGIN SELECT RAISE(ABORT, 'no'); END"
+    )
     model.will(calls("save"), "Lost")
     notice, done = await ada.ask("go")
     assert is_notice(notice, "failed_internal")

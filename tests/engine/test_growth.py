@@ -7,11 +7,12 @@ import weakref
 
 import pytest
 
-from bridge import sweeping
-from bridge.delivery import preview
+from bridge.engine import sweeping
+from bridge.engine.delivery import preview
+from bridge.engine.history.snapshot_files import FileSnapshots
+from bridge.engine.history.snapshots import Snapshot
+from bridge.llm.messages import user
 from bridge.storage import inbox
-from bridge.storage.snapshot_files import FileSnapshots
-from bridge.storage.snapshots import Snapshot
 from tests.fakes.fixtures import only
 from tests.fakes.model import calls, says
 from tests.waiting import until
@@ -69,7 +70,7 @@ async def test_a_message_that_turns_up_below_a_later_id_keeps_its_place(bot, pla
 async def test_a_finished_turn_is_freed_without_the_collector(bot, platform, model):
     await bot.start()
     turns = []
-    bot.app.toolbox.sources.append(lambda turn: turns.append(weakref.ref(turn)) or [])
+    bot.app.registry.tool_sources.append(lambda context: turns.append(weakref.ref(context.agent._turn)) or [])
     model.will(calls("remember", {"fact": "Keeps bees"}), "Noted")
     gc.disable()
     try:
@@ -83,7 +84,7 @@ async def test_a_finished_turn_is_freed_without_the_collector(bot, platform, mod
 @pytest.mark.parametrize("running", [True, False])
 async def test_an_import_of_many_batches_arrives_whole(bot, running):
     files, names = FileSnapshots(bot.folder / "memory"), {f"discord:{number}" for number in range(275)}
-    await asyncio.gather(*(files.save(Snapshot(name, [{"role": "user", "content": name}])) for name in names))
+    await asyncio.gather(*(files.save(Snapshot(name, [user(name)])) for name in names))
     await bot.start()
     if not running:
         await bot.stop()

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.agent.compaction import HEADING, INSTRUCTIONS
-from bridge.agent.messages import repaired, result
-from bridge.agent.request import to_wire
+from bridge.engine.agent.compaction import INSTRUCTIONS
+from bridge.engine.history.portable import SUMMARY_HEADING, from_portable
+from bridge.llm.messages import repaired, result
+from bridge.llm.request import to_wire
 from tests.engine.helpers import NO_RETRIES, is_notice, remembered, tool
 from tests.fakes.fixtures import only
 from tests.fakes.model import _malformed, calls, fails, says
@@ -19,7 +20,7 @@ ids, texts = st.sampled_from("abc"), st.sampled_from([None, "", " ", "text"])
 call = ids.map(lambda name: {"id": name, "type": "function", "function": {"name": "tool", "arguments": "{}"}})
 message = st.builds(result, ids, st.just("result")) | st.fixed_dictionaries(
     {"role": st.sampled_from(["user", "assistant"]), "content": texts}, optional={"tool_calls": st.lists(call)}
-)
+).map(from_portable)
 
 
 @given(st.lists(message, max_size=12))
@@ -27,7 +28,7 @@ def test_any_history_is_made_valid_without_losing_what_was_said(messages):
     assert _malformed(asyncio.run(to_wire("system", messages))) is None
     mended = list(repaired(messages))
     assert list(repaired(mended)) == mended
-    assert [m for m in mended if m["content"] == "text"] == [m for m in messages if m["content"] == "text"]
+    assert [m for m in mended if m.text == "text"] == [m for m in messages if m.text == "text"]
 
 
 def is_summary(body):
@@ -67,7 +68,7 @@ async def test_old_exchanges_are_summarised_near_the_limit_or_on_overflow(bot, a
     assert "fact0" in summaries[0]["messages"][1]["content"]
     assert "GIST" in summaries[1]["messages"][1]["content"]
     assert not any("tools" in body for body in summaries)
-    assert model.heard()[0][1].startswith(HEADING + "GIST")
+    assert model.heard()[0][1].startswith(SUMMARY_HEADING + "GIST")
     assert len(bot.transcript()) == 24
     assert "GIST" not in repr(bot.transcript())
     assert bool(bot.rows("SELECT 1 FROM turns WHERE steps LIKE '%overflow%'")) != known_window
@@ -174,4 +175,4 @@ async def test_a_damaged_snapshot_is_set_aside_and_rebuilt_back_to_the_last_new(
     await bot.start()
     assert await ada.ask("/retry") == ["Re: three"]
     assert model.heard() == before[:-1]
-    assert bot.rows("SELECT count(*) FROM damaged_snapshots") == [(1,)]
+    assert bot.rows("SELECT count(*) FROM damaged_snapshots") == [(3,)]  # /new, and a row for each turn since

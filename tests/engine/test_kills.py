@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from bridge.agent.run import UNKNOWN
+from bridge.engine.agent.run import UNKNOWN
 from tests.engine.helpers import When, has_partial_call, is_notice, remembered
 from tests.fakes.model import Reply, says
 from tests.fakes.platform import Fault

@@ -1,6 +1,6 @@
 import base64
 
-from bridge.agent.request import PICTURE_PIECE
+from bridge.llm.request import PICTURE_PIECE
 from tests.fakes.fixtures import only
 from tests.fakes.platform import File
 from tests.media.samples import png

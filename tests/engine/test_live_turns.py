@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from bridge.agent.run import UNKNOWN
-from bridge.delivery.preview import Preview
+from bridge.engine.agent.run import UNKNOWN
+from bridge.engine.delivery.preview import Preview
 from tests.engine.helpers import Person, remembered, tool
 from tests.fakes.fixtures import only
 from tests.fakes.model import calls, fails, says

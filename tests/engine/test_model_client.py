@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.agent.endpoint import Endpoint
-from bridge.agent.response import Response
-from bridge.agent.slots import FairSlots
+from bridge.llm.endpoint import Endpoint
+from bridge.llm.response import Response
+from bridge.llm.slots import FairSlots
 from tests.engine.helpers import NO_RETRIES, Person, is_notice, tool
 from tests.fakes.fixtures import only
 from tests.fakes.model import Reply, calls, event, fails, says
@@ -175,7 +175,7 @@ async def test_a_failed_model_cools_off_but_is_tried_when_it_is_the_last(bot, ad
 
 @discord
 async def test_the_first_model_is_preferred_again_after_its_cool_off(bot, ada, model, monkeypatch):
-    monkeypatch.setattr("bridge.agent.models.COOL_OFF", 0)
+    monkeypatch.setattr("bridge.llm.models.COOL_OFF", 0)
     await bot.start(**spare(model))
     model.will(fails(401))
     await ada.ask("one")
@@ -223,7 +223,7 @@ async def test_a_model_that_sent_nothing_gets_one_shorter_wait(bot, ada, model, 
 
 @discord
 async def test_a_finished_answer_does_not_wait_for_ever_for_its_usage(bot, ada, model, monkeypatch):
-    monkeypatch.setattr("bridge.agent.endpoint.USAGE_WAIT", 0.2)
+    monkeypatch.setattr("bridge.llm.endpoint.USAGE_WAIT", 0.2)
     await bot.start()
     model.will(apart(HELLO, END, *[b": ping\n\n"] * 50_000))
     assert await ada.ask("go") == ["Hello"]

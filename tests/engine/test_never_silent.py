@@ -10,7 +10,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from bridge.turns.quarantine import SUSPECT_AT
+from bridge.engine.turns.quarantine import SUSPECT_AT
 from tests.engine.helpers import NO_RETRIES, Person
 from tests.engine.process import ForkedBot
 from tests.fakes.discord import FakeDiscord

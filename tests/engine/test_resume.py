@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from bridge.agent.run import RESUME_SENTINEL, UNKNOWN
+from bridge.engine.agent.run import RESUME_SENTINEL, UNKNOWN
 from tests.engine.helpers import Person, has_partial_call, is_notice, remembered
 from tests.fakes.fixtures import only
 from tests.fakes.model import calls, last_user_text, says

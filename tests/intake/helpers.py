@@ -3,7 +3,7 @@ import re
 import time
 from dataclasses import replace
 
-from bridge.ids import new_id
+from bridge.common.ids import new_id
 from channels.messages import Incoming, Sender
 from tests.waiting import until
 
@@ -30,12 +30,13 @@ def event(platform, text="hello", *, person=1, chat=None, ago=0, **facts):
 
 
 async def accept(bot, incoming):
-    return await bot.app.reception.accept(incoming, "bot")
+    """The reason if it is refused."""
+    return getattr(await bot.app.reception.accept(incoming, "bot"), "reason", None)
 
 
 async def remind(bot, incoming):
     due = replace(incoming, id=f"reminder-{incoming.id}-{incoming.sent_at:.0f}")
-    return await bot.app.reception.accept(due, "", "reminder")
+    return getattr(await bot.app.bot.submit(due, "reminder"), "reason", None)
 
 
 async def exchange(bot, platform, chat, text, **more):

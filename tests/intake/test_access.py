@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from bridge.intake.access import log_stranger
+from bridge.engine.intake.access import log_stranger
 from channels.messages import Chat, Sender
 from tests.fakes.fixtures import only
 from tests.fakes.platform import Fault, Post

@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bridge.errors import AdminError
-from bridge.storage import usage
+from bridge.common.errors import AdminError
+from bridge.features.budgets import store
+from bridge.storage import minutes as minute_counts
 from tests.fakes.fixtures import only
 from tests.fakes.model import calls, fails, says
 from tests.intake.helpers import accept, account, event, exchange, leaked, reasons, remind, table
@@ -54,7 +55,7 @@ async def test_a_backlog_is_judged_by_when_it_was_sent(bot, platform):
     await bot.settled(27)
     assert sum("2 a minute" in text for text in platform.texts(platform.dm())) == 1
 
-    await bot.app.db.write(*usage.drop_expired(time.time()))
+    await bot.app.db.write(*minute_counts.drop_expired(time.time()))
     assert bot.rows("SELECT lane, used FROM minutes") == [("messages", 1)]
 
 
@@ -64,7 +65,7 @@ async def test_stop_works_for_someone_over_every_limit(bot, platform, model):
     model.will(says(asyncio.Event()))
     await platform.say(chat, "slow")
     await until(lambda: model.in_flight)
-    await bot.app.db.write(usage.add_turn(account(platform, 1), time.strftime("%F", time.gmtime()), 10**6, 0))
+    await bot.app.db.write(store.add_turn(account(platform, 1), time.strftime("%F", time.gmtime()), 10**6, 0))
     assert "tokens_per_day" in await accept(bot, event(platform))
     flood = [await accept(bot, event(platform, "/usage")) for _ in range(31)]
     assert flood == [None] * 30 + ["over the limit of 30 commands a minute"]

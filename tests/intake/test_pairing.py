@@ -2,8 +2,8 @@
 
 import asyncio
 
-from bridge.intake import claim, pairing
-from bridge.storage import accounts
+from bridge.engine.intake import claim
+from bridge.features.pairing import store as pairing
 from tests.fakes.fixtures import only
 from tests.intake.helpers import accept, account, claim_code, code_in, event, exchange, leaked, table
 from tests.waiting import until
@@ -69,13 +69,13 @@ async def test_a_rejected_or_expired_code_is_dead_and_a_new_one_comes_only_after
     assert await pairing.pending(db) == []
     assert (await pairing.approve(db, expired), await pairing.reject(db, expired)) == (None, False)
     assert await ask_for_code(bot, platform, 3) != expired
-    await db.write(*accounts.drop_expired())
+    await db.write(pairing.drop_expired())
     assert bot.rows("SELECT account FROM pairing_requests") == [("telegram:1003",)]
 
 
 @only("telegram")
 async def test_a_crowd_of_strangers_gets_only_so_many_codes(bot, platform, monkeypatch):
-    monkeypatch.setattr(pairing, "MOST_WAITING", 3)
+    monkeypatch.setattr("bridge.features.pairing.MOST_WAITING", 3)
     await bot.start(**table(platform, allow=[]))
     await asyncio.gather(*(accept(bot, event(platform, person=person)) for person in range(2, 40)))
     await bot.settled(38)
@@ -133,7 +133,7 @@ async def test_removing_the_only_admin_opens_the_claim_again(bot, platform, capl
     monkeypatch.setattr(claim, "LOOK_SECONDS", 0.01)
     await bot.start()
     await exchange(bot, platform, platform.dm(), f"/claim {await claim_code(caplog)}")
-    assert await accounts.revoke(bot.app.db, account(platform, 1))
+    assert await pairing.revoke(bot.app.db, account(platform, 1))
     await until(lambda: caplog.text.count("!claim") == 2)
     assert "now this bot" in await exchange(bot, platform, platform.dm(2), f"/claim {await claim_code(caplog)}")
 

@@ -187,7 +187,7 @@ async def test_a_cancelled_read_frees_its_lane():
 
 
 def test_the_bot_itself_imports_no_heavy_library():
-    script = "import sys, bridge.local, bridge.app, bridge.media.pictures, bridge.media.speech; print(*sys.modules)"
+    script = "import sys, bridge.llm.local, bridge.app, bridge.media.pictures, bridge.media.speech; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"av", "faster_whisper", "gguf", "huggingface_hub", "numpy", "pypdf", "xllamacpp"}.isdisjoint(loaded)
     assert {"PIL", "anydoc", "chardet", "html_to_markdown", "pi_heif"}.isdisjoint(loaded)

@@ -9,7 +9,7 @@ from ctranslate2.specs import WhisperSpec
 from huggingface_hub import snapshot_download
 from tokenizers import Tokenizer
 
-from bridge.local.convert import read_safetensors
+from bridge.llm.local.convert import read_safetensors
 
 
 def tiny_whisper(folder):

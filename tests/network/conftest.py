@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
-from bridge import secrets
+from bridge.common import secrets
 from channels import network
 from tests.admin.conftest import platform  # noqa: F401
 from tests.admin.running import command  # noqa: F401

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from bridge.config.loading import load_config
+from bridge.app.plugins import load_config
 from tests.admin.test_init import pointed_at, tokens
 from tests.fakes.fixtures import only
 from tests.fakes.model import KEY

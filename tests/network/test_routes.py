@@ -7,11 +7,11 @@ import sys
 import pytest
 from yarl import URL
 
-from bridge import secrets
-from bridge.config.loading import validated
-from bridge.config.reloading import without_fixed_changes
-from bridge.errors import AdminError
-from bridge.routing import follow_config
+from bridge.app.network import follow_config
+from bridge.app.plugins import validated
+from bridge.app.reloading import without_fixed_changes
+from bridge.common import secrets
+from bridge.common.errors import AdminError
 from channels import network
 from channels.proxy import Proxy
 

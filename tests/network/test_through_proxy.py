@@ -8,10 +8,10 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from bridge.config.loading import validated
-from bridge.local import serve
+from bridge.app.network import follow_config
+from bridge.app.plugins import validated
+from bridge.llm.local import serve
 from bridge.media.speech import LocalTranscriber, SpeechError
-from bridge.routing import follow_config
 from channels.proxy import Proxy
 from tests.fakes.fixtures import only
 from tests.fakes.hub import FakeHub, tiny_llama

@@ -8,12 +8,14 @@ import stat
 import pytest
 from pydantic import SecretStr
 
+from bridge.app.plugins import load_features
+from bridge.common.errors import AdminError
 from bridge.config.schema import Storage
-from bridge.errors import AdminError
+from bridge.engine.history.snapshots import DatabaseSnapshots, Snapshot
+from bridge.llm.messages import user
 from bridge.storage import chats, personal
 from bridge.storage.database import EngineRunning, Statement, insert, update
 from bridge.storage.opening import open_database
-from bridge.storage.snapshots import DatabaseSnapshots, Snapshot
 from channels.messages import Chat
 from tests.fakes.fixtures import only
 from tests.waiting import until
@@ -55,9 +57,7 @@ async def test_text_stays_text(db):
 
 
 async def test_snapshots_survive_reopening(where):
-    saved = Snapshot(
-        "telegram:1", [{"role": "user", "content": "nul \0 界"}], 3, {"id": "1", "name": "t", "input": "{"}
-    )
+    saved = Snapshot("telegram:1", [user("nul \0 界")], 3, {"id": "1", "name": "t", "input": "{"})
     async with open_database(where, as_engine=True) as db:
         await DatabaseSnapshots(db).save(saved)
     async with open_database(where, as_engine=True) as db:
@@ -91,7 +91,10 @@ async def test_the_files_are_private_and_commits_reach_the_disk(db, where):
 @pytest.mark.parametrize("where", ["sqlite"], indirect=True)
 async def test_export_and_erase_know_every_table_with_personal_data(db):
     rows = await db.read("SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = 'person'")
-    assert {row["name"] for row in rows} == {*personal.IN_CONVERSATIONS, *personal.STANDING_ALONE}
+    assert {row["name"] for row in rows} == {
+        *personal.IN_CONVERSATIONS,
+        *(table.name for table in load_features(()).registry.all_tables if table.personal),
+    }
 
 
 @only("slack")

@@ -7,8 +7,8 @@ import signal
 import pytest
 from pydantic import SecretStr
 
+from bridge.common.errors import AdminError
 from bridge.config.schema import Storage
-from bridge.errors import AdminError
 from bridge.storage.database import Statement, insert
 from bridge.storage.opening import Unreachable, open_database
 from tests.fakes.fixtures import only
@@ -22,7 +22,7 @@ def worker(url):
 
 
 async def test_a_worker_that_stalls_inside_a_commit_does_not_hold_up_the_others(postgres, monkeypatch):
-    monkeypatch.setattr("bridge.storage.postgres_team.PAUSED_AFTER", 1)
+    monkeypatch.setattr("bridge.storage.postgres_cluster.PAUSED_AFTER", 1)
     url, row = postgres.new_database(), insert("time_zones", "DO NOTHING", person="p", zone="UTC")
     async with worker(url) as survivor:
         # A session that holds a worker's lock and a row, and says no more.

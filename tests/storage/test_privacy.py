@@ -94,16 +94,18 @@ async def test_no_write_of_an_erasure_or_a_tidy_scans_what_grows(bot, person, st
     commit, plans = sqlite._commit, []
 
     def explained(connection, writes):
-        for sql, params in (statement for write in writes for statement in write):
+        for sql, params, _ in (statement for write in writes for statement in write):
             plans.extend(row["detail"] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}", params))
         return commit(connection, writes)
 
     monkeypatch.setattr(sqlite, "_commit", explained)
     await erase(bot.app.settings, Namespace(account=person, yes=True))
     monkeypatch.setattr("bridge.storage.tidying.DAY", -DAY)
-    await tidy(bot.app.db, keep_days=1)
+    await tidy(bot.app.db, 1, bot.app.registry.all_tables)
     assert len(plans) > 20
-    assert not [plan for plan in plans if re.fullmatch("SCAN (inbox|outbox|turns|transcript|chats|files|usage)", plan)]
+    assert not [
+        plan for plan in plans if re.fullmatch("SCAN (inbox|outbox|turns|transcript|chats|files|usage|snapshots)", plan)
+    ]
 
 
 async def test_retention_drops_what_is_old_and_by_default_only_spent_keys(bot, platform, person, monkeypatch):
@@ -115,10 +117,10 @@ async def test_retention_drops_what_is_old_and_by_default_only_spent_keys(bot, p
         return {table: bot.rows(f"SELECT count(*) FROM {table}")[0][0] for table in tables}
 
     before = counts()
-    await tidy(bot.app.db, keep_days=30)
+    await tidy(bot.app.db, 30, bot.app.registry.all_tables)
     assert counts() == before
     monkeypatch.setattr("bridge.storage.tidying.DAY", -DAY)  # so that everything is old
-    await tidy(bot.app.db, keep_days=0)
+    await tidy(bot.app.db, 0, bot.app.registry.all_tables)
     assert counts() == before | {"inbox": before["inbox"] - 1}
-    await tidy(bot.app.db, keep_days=30)
+    await tidy(bot.app.db, 30, bot.app.registry.all_tables)
     assert counts() == dict.fromkeys(tables, 0) | {"memories": 1}

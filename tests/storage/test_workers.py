@@ -11,9 +11,9 @@ import pytest
 from pydantic import SecretStr
 
 from bridge.config.schema import Storage
+from bridge.storage.cluster import Lease
 from bridge.storage.database import insert
 from bridge.storage.opening import open_database
-from bridge.storage.team import Claim
 from tests.fakes.fixtures import only
 from tests.fakes.model import calls, last_user_text, says
 from tests.postgres import running_server
@@ -70,18 +70,18 @@ async def test_claims_are_exclusive_and_pass_on_when_their_holder_is_gone(postgr
         heard = []
         survivor.subscribe("topic", heard.append)
         async with open_database(where, as_engine=True, shared=True) as other:
-            assert [await other.team.claim(key) for key in "ab"] == [Claim.FRESH, Claim.FRESH]
-            assert await survivor.team.claim("a") is Claim.REFUSED
-            await other.team.release("a")
-            assert await survivor.team.claim("a") is Claim.FRESH
+            assert [await other.cluster.claim(key) for key in "ab"] == [Lease.FRESH, Lease.FRESH]
+            assert await survivor.cluster.claim("a") is Lease.REFUSED
+            await other.cluster.release("a")
+            assert await survivor.cluster.claim("a") is Lease.FRESH
             other.publish("topic", "界" * 20_000)
             await until(lambda: heard == ["界" * 20_000])
-        await until(lambda: survivor.team.size == 1)
+        await until(lambda: survivor.cluster.size == 1)
         await survivor.write(insert("claims", key="c", worker=7))
-        assert await survivor.team.claim("c") is Claim.INHERITED
-        while (claim := await survivor.team.claim("b")) is Claim.REFUSED:
+        assert await survivor.cluster.claim("c") is Lease.INHERITED
+        while (claim := await survivor.cluster.claim("b")) is Lease.REFUSED:
             await asyncio.sleep(0.01)
-        assert claim is Claim.INHERITED
+        assert claim is Lease.INHERITED
 
 
 @only("discord")

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from bridge.agent.run import DENIED
-from bridge.agent.tools import Tool
+from bridge.engine.agent.run import DENIED
+from bridge.engine.hooks.context import Tool
 from tests.bot import Bot
 from tests.fakes.fixtures import only
 from tests.fakes.model import Reply, calls
@@ -29,7 +29,7 @@ def paid(bot):
     """What the tool `pay`, which needs approval, has been run with."""
     runs = []
 
-    async def pay(arguments):
+    async def pay(_, arguments):
         runs.append(arguments)
         return "paid"
 

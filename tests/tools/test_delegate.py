@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from bridge.agent.tools import Tool
+from bridge.engine.hooks.context import Tool
 from tests.fakes.fixtures import only
 from tests.fakes.model import Reply, calls, fails, last_user_text, says
 from tests.tools.talking import Talk, offered, start
@@ -13,7 +13,7 @@ TASK = calls("delegate", {"task": "find the figure"})
 
 
 def tool(name, ran, **traits):
-    async def run(arguments):
+    async def run(_, arguments):
         ran.append(name)
         return "42"
 

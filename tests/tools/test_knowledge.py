@@ -8,16 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.agent.tools import ToolError
-from bridge.config.loading import load_config
+from bridge.app.plugins import load_config
+from bridge.common.errors import AdminError
 from bridge.config.schema import Storage
-from bridge.errors import AdminError
-from bridge.storage import knowledge
+from bridge.engine.hooks.context import ToolError
+from bridge.features.knowledge import indexer, search
+from bridge.features.knowledge import store as knowledge
+from bridge.features.knowledge.passages import LONGEST_PASSAGE, passages
+from bridge.features.knowledge.terms import searches, terms
 from bridge.storage.database import Statement
 from bridge.storage.opening import open_database
-from bridge.tools.knowledge import indexer, search
-from bridge.tools.knowledge.passages import LONGEST_PASSAGE, passages
-from bridge.tools.knowledge.terms import searches, terms
 from tests.fakes.fixtures import only
 from tests.fakes.model import KEY, calls, says
 from tests.media.office import docx, xlsx
@@ -50,7 +50,7 @@ class Library:
         self.workers.append(asyncio.create_task(self.indexer.keep_up()))
 
     async def search(self, query):
-        return await search.search_tool(self.db, self.indexer).run({"query": query})
+        return await search.search_tool(self.indexer).run(self, {"query": query})
 
     async def until_found(self, query, expected):
         async with asyncio.timeout(30):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bridge.agent.run import ROUND_CHARACTERS, UNKNOWN
+from bridge.engine.agent.run import ROUND_CHARACTERS, UNKNOWN
 from tests.fakes.fixtures import only
 from tests.fakes.model import KEY, Reply
 from tests.tools.mcp_sample import TOKEN, converse, offered, over, results, sample, use  # noqa: F401

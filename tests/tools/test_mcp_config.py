@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from bridge import secrets
-from bridge.config.loading import load_config
-from bridge.config.tools import McpServer
-from bridge.errors import AdminError
-from bridge.tools.mcp import link, probe
-from bridge.tools.mcp.listing import model_name, prefix_of
+from bridge.app.plugins import load_config
+from bridge.common import secrets
+from bridge.common.errors import AdminError
+from bridge.features.mcp import link
+from bridge.features.mcp.config import McpServer
+from bridge.features.mcp.link import probe
+from bridge.features.mcp.listing import model_name, prefix_of
 from tests.tools.mcp_sample import over, sample  # noqa: F401
 
 # ruff: noqa: F811

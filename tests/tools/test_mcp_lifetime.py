@@ -3,8 +3,8 @@
 import os
 import signal
 
-from bridge.agent.run import UNKNOWN
-from bridge.tools.mcp import link
+from bridge.engine.agent.run import UNKNOWN
+from bridge.features.mcp import link
 from tests.fakes.fixtures import only
 from tests.fakes.model import calls
 from tests.tools.mcp_sample import converse, is_running, offered, over, results, sample, use  # noqa: F401

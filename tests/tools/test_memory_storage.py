@@ -3,7 +3,9 @@
 import pytest
 
 from bridge.config.schema import Storage
-from bridge.storage import memories, reminders
+from bridge.features.memory import store as memories
+from bridge.features.reminders import store as reminders
+from bridge.storage import chats, zones
 from bridge.storage.chats import ChatRecord
 from bridge.storage.opening import open_database
 from bridge.storage.scope import Scope
@@ -28,23 +30,35 @@ def storage(request, tmp_path):
     return Storage(url=request.getfixturevalue("server").new_database())
 
 
+def merge(account, person):
+    return [
+        *memories.TABLE.merge(account, person),
+        *reminders.TABLE.merge(account, person),
+        *zones.merge(account, person),
+    ]
+
+
+async def facts_and_zone(db, scope):
+    return await db.ask(memories.facts(scope)), (await db.ask(zones.of(scope.person, "Etc/UTC"))).key
+
+
 async def test_merging_keeps_everything_and_where_it_may_be_shown(storage):
     async with open_database(storage, as_engine=True) as db:
         for person, record, fact in [("a", DM, "secret"), ("a", GROUP, "both"), ("b", GROUP, "both"), ("c", DM, "c")]:
             assert await memories.add(db, Scope(person, record), fact, 2)
         assert not await memories.add(db, Scope("a", DM), "too many", 2)
         await reminders.add(db, Scope("a", DM), SENDER, "pills", None, 5, 1)
-        await db.write(memories.set_zone("a", "Asia/Tokyo"), memories.set_zone("c", "UTC"))
+        await db.write(zones.choose("a", "Asia/Tokyo"), zones.choose("c", "UTC"))
 
-        await db.write(*memories.merge("a", "b"), *reminders.merge("a", "b"), *memories.merge("b", "b"))
-        assert await memories.facts_and_zone(db, Scope("a", DM)) == ([], None)
-        assert await memories.facts_and_zone(db, Scope("b", DM)) == (["secret", "both"], "Asia/Tokyo")
-        assert await memories.facts(db, Scope("b", GROUP)) == ["both"]
+        await db.write(*merge("a", "b"))
+        assert await facts_and_zone(db, Scope("a", DM)) == ([], "Etc/UTC")
+        assert await facts_and_zone(db, Scope("b", DM)) == (["secret", "both"], "Asia/Tokyo")
+        assert await db.ask(memories.facts(Scope("b", GROUP))) == ["both"]
         assert [reminder.chat for reminder in await reminders.visible(db, Scope("b", DM))] == [DM.chat]
         assert await reminders.visible(db, Scope("b", GROUP)) == []
 
-        await db.write(*memories.merge("c", "b"), memories.remove(Scope("b", GROUP), "both"))
-        assert await memories.facts_and_zone(db, Scope("b", DM)) == (["secret", "c"], "Asia/Tokyo")
+        await db.write(*merge("c", "b"), memories.remove(Scope("b", GROUP), "both"))
+        assert await facts_and_zone(db, Scope("b", DM)) == (["secret", "c"], "Asia/Tokyo")
 
 
 async def test_a_worker_that_is_behind_cannot_move_a_reminder_again(storage):
@@ -55,7 +69,7 @@ async def test_a_worker_that_is_behind_cannot_move_a_reminder_again(storage):
         assert await reminders.soonest(db, ["telegram"], 9) == await reminders.soonest(db, [], 9) == []
         (read,) = await reminders.soonest(db, ["telegram", "slack"], 9)
         assert (read.sender, read.server, read.private) == (SENDER, "T1", False)
-        assert await reminders.destination(db, read.chat) == GROUP.chat
+        assert await chats.present(db, read.chat) == GROUP.chat
 
         await db.write(reminders.advance(read, far), reminders.advance(read, 6), reminders.advance(read, None))
         assert [reminder.due_at for reminder in await reminders.recurring(db, "a")] == [far]

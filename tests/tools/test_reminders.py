@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bridge.storage import reminders
-from bridge.tools.firing import Firing
+from bridge.features.reminders import store as reminders
+from bridge.features.reminders.firing import keep_firing
 from channels.messages import Chat
 from tests.fakes.fixtures import only
 from tests.fakes.model import calls, fails, says
@@ -132,7 +132,7 @@ async def test_several_schedulers_fire_a_reminder_once(bot, platform, model):
     talk = await start(bot, platform, model)
     await talk.use(platform.dm(), "remind", YEARLY)
     make_due(bot)
-    others = [asyncio.create_task(Firing(bot.app).run()) for _ in range(3)]
+    others = [asyncio.create_task(keep_firing(bot.app.bot)) for _ in range(3)]
     await fired(bot)
     assert all(other.cancel() for other in others)
     assert bot.endings() == ["answered", "answered"]

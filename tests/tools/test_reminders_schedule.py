@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bridge.agent.tools import ToolError
-from bridge.tools.schedule import at, first_firing, in_minutes, next_firing
+from bridge.engine.hooks.context import ToolError
+from bridge.features.reminders.schedule import at, first_firing, in_minutes, next_firing
 
 MADRID = ZoneInfo("Europe/Madrid")  # in 2027, 02:00 to 03:00 is skipped on 28 March and repeated on 31 October
 

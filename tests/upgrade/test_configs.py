@@ -18,7 +18,7 @@ CONFIGS = {
 
 def load(file):
     """Raises if the bot would refuse the file. Nothing else in this folder knows a module of bridge."""
-    from bridge.config.loading import load_config
+    from bridge.app.plugins import load_config
 
     load_config(file)
 

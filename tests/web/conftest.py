@@ -5,7 +5,7 @@ import shutil
 import aiohttp
 import pytest
 
-from bridge.agent.tools import Tool
+from bridge.engine.hooks.context import Tool
 from tests.fakes.telegram import FakeTelegram
 from tests.waiting import until
 
@@ -56,7 +56,7 @@ async def heard(socket, **wanted):
 
 
 def guarded_tool(runs):
-    async def run(arguments):
+    async def run(_, arguments):
         runs.append(arguments)
         return "done"
 

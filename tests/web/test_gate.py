@@ -6,8 +6,8 @@ import logging
 import aiohttp
 import pytest
 
-from bridge.config.loading import load_config
-from bridge.errors import AdminError
+from bridge.app.plugins import load_config
+from bridge.common.errors import AdminError
 from tests.waiting import until
 from tests.web.conftest import BEARER, TOKEN, on_sqlite
 

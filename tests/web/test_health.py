@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from bridge import health
+from bridge.engine import health
 from tests.bot import Bot
 from tests.channels.test_telegram import refuse
 from tests.fakes.discord import FakeDiscord
@@ -47,9 +47,7 @@ def locked(bot):
 @contextlib.asynccontextmanager
 async def alerting(bot):
     """Runs the alerts as the bot's own job would; one more worker on the same database must not repeat them."""
-    watchers = [asyncio.create_task(health.Alerts(bot.app).watch())]
-    health.attach(bot.app)
-    watchers.append(asyncio.create_task(bot.app.jobs.pop()()))
+    watchers = [asyncio.create_task(health.alert_admins(bot.app.bot)) for _ in range(2)]
     try:
         yield
     finally:
@@ -158,7 +156,7 @@ async def test_an_admin_is_told_once_when_the_database_cannot_be_written(bot, pl
     await bot.settled(1)
     monkeypatch.setattr(health, "WATCH_SECONDS", 0.01)
     with locked(bot):
-        watcher = asyncio.create_task(health.Alerts(bot.app).watch())
+        watcher = asyncio.create_task(health.alert_admins(bot.app.bot))
         await until(lambda: len(platform.texts(platform.dm())) > 1)
         await asyncio.sleep(0.3)
         assert watcher.cancel()

@@ -7,7 +7,7 @@ import pytest
 
 PROGRAM = r"""
 import logging, sys, pydantic
-from bridge import logs, secrets
+from bridge.common import logs, secrets
 logs.start_logging("info", sys.argv[1])
 secrets.remember(['sec"ret-key'])
 log = logging.getLogger("bridge.example")

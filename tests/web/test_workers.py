@@ -15,8 +15,8 @@ async def test_a_request_and_a_socket_are_served_wherever_the_turn_runs(postgres
     await site.start(storage=storage)
     await other.start(storage=storage)
     try:
-        await until(lambda: site.bot.app.db.team.size == other.bot.app.db.team.size == 2)
-        homes = {site.bot.app.db.team.is_home(f"web:chat{n}"): f"chat{n}" for n in range(60)}
+        await until(lambda: site.bot.app.db.cluster.size == other.bot.app.db.cluster.size == 2)
+        homes = {site.bot.app.db.cluster.is_home(f"web:chat{n}"): f"chat{n}" for n in range(60)}
         async with other.socket() as socket:
             for chat in (homes[True], homes[False]):
                 model.will(says("So far", go_on := asyncio.Event(), " so good."))

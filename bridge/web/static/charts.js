@@ -84,6 +84,6 @@ export function charts(figures, scale) {
   const asDay = { month: "short", day: "numeric" };
   const format = scale === "days" ? asDay : { weekday: "short", hour: "numeric", minute: "2-digit" };
   const periods = figures[scale].map((period) => ({ ...period, label: name(period, format) }));
-  const spend = spendChart(figures.spend, (index) => name(figures.days[index], asDay));
-  return [turnsChart(periods), endingsChart(periods), latencyChart(periods), spend];
+  const spend = figures.spend && spendChart(figures.spend, (index) => name(figures.days[index], asDay));
+  return [turnsChart(periods), endingsChart(periods), latencyChart(periods), spend].filter(Boolean);
 }

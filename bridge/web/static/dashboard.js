@@ -41,7 +41,7 @@ function drawHealth(causes) {
 }
 
 async function showOverview() {
-  const { causes, platforms, counts, waiting, failed, pairing } = await api("/api/overview");
+  const { causes, platforms, counts, waiting, failed, pairing = [] } = await api("/api/overview");
   drawHealth(Object.values(causes));
   drawRows("platforms", platforms, "", ({ name, trouble }) =>
     element("li", { title: trouble ?? "" }, element("span", { class: trouble ? "bad" : "good", "aria-hidden": true }, "● "), `${name}: ${trouble ? "not receiving" : "connected"}`),

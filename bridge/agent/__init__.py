@@ -1,1 +1,0 @@
-"""The model and tool loop. It knows nothing of chats."""

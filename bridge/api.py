@@ -1,0 +1,104 @@
+"""All that a feature or a plug-in may import from `bridge`. docs/plugins.md is its guide; start at `Registry`.
+
+`channels` and `turnreply` are public too. `accounts`, `chats`, `files` and `outbox` give the engine's tables.
+"""
+
+from bridge.common.codes import as_issued, new_code
+from bridge.common.errors import AdminError
+from bridge.common.ids import new_id
+from bridge.common.secrets import redact, storable
+from bridge.config.schema import Config, Limits, PlatformTable
+from bridge.config.values import Amount, Count, LocalPath, Quota, Seconds, Secret, Table, Url
+from bridge.engine.hooks.arguments import one_line, required_text, schema
+from bridge.engine.hooks.bot import Bot
+from bridge.engine.hooks.context import (
+    Command,
+    CommandCall,
+    Context,
+    Tool,
+    ToolError,
+    ToolInterrupted,
+    TurnContext,
+    TurnEnd,
+    today,
+)
+from bridge.engine.hooks.registry import Registry, Route, Router, Subcommand
+from bridge.engine.hooks.verdicts import Accepted, Overrun, Refused, Verdict, Why, figure, local_time
+from bridge.engine.settings import Settings
+from bridge.engine.workers import Bell
+from bridge.media.documents import HTML, OFFICE, read_document
+from bridge.media.parsing import Unreadable
+from bridge.storage import accounts, chats, files, outbox
+from bridge.storage.chats import ChatRecord
+from bridge.storage.database import Database, Query, Row, Statement, insert, marks, update, upsert
+from bridge.storage.outbox import Kind, Parcel
+from bridge.storage.scope import Scope, take_back
+from bridge.storage.tables import StoredTable
+
+__all__ = [
+    "HTML",
+    "OFFICE",
+    "Accepted",
+    "AdminError",
+    "Amount",
+    "Bell",
+    "Bot",
+    "ChatRecord",
+    "Command",
+    "CommandCall",
+    "Config",
+    "Context",
+    "Count",
+    "Database",
+    "Kind",
+    "Limits",
+    "LocalPath",
+    "Overrun",
+    "Parcel",
+    "PlatformTable",
+    "Query",
+    "Quota",
+    "Refused",
+    "Registry",
+    "Route",
+    "Router",
+    "Row",
+    "Scope",
+    "Seconds",
+    "Secret",
+    "Settings",
+    "Statement",
+    "StoredTable",
+    "Subcommand",
+    "Table",
+    "Tool",
+    "ToolError",
+    "ToolInterrupted",
+    "TurnContext",
+    "TurnEnd",
+    "Unreadable",
+    "Url",
+    "Verdict",
+    "Why",
+    "accounts",
+    "as_issued",
+    "chats",
+    "figure",
+    "files",
+    "insert",
+    "local_time",
+    "marks",
+    "new_code",
+    "new_id",
+    "one_line",
+    "outbox",
+    "read_document",
+    "redact",
+    "required_text",
+    "schema",
+    "storable",
+    "take_back",
+    "today",
+    "update",
+    "upsert",
+]

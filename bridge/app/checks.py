@@ -1,0 +1,129 @@
+"""Tries what the config names: the database, models and platforms. All is safe beside a running bot."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import sqlite3
+from collections.abc import Awaitable
+from pathlib import Path
+
+from bridge.app.running import http_session
+from bridge.common.errors import AdminError
+from bridge.config.schema import DEFAULT, Config, Storage
+from bridge.llm.embedded import open_endpoint
+from bridge.llm.failures import ModelError
+from bridge.llm.response import Response
+from bridge.storage import inspecting
+from bridge.storage.migrating import NewerDatabase, pending
+from bridge.storage.opening import EmptyDatabase, open_database
+from channels.checks import Checks, Finding, failed, ok, warning
+from channels.messages import Chat
+from turnreply import Failure
+
+LEAST_FREE_BYTES = 100_000_000
+MOST_SCANNED_BYTES = 1_000_000_000  # a scan cannot be cancelled
+RESTORE = "Stop the bot and restore a backup, or correct url under [storage]."
+UPGRADE = failed("The database was written by a newer chatbridge.", "Upgrade, or restore an older backup.")
+READ_ONLY = failed(
+    "PostgreSQL does not let this user write.",
+    "Point url under [storage] at the primary server, as the user who owns the database and its tables.",
+)
+MODEL_REMEDIES = {
+    Failure.CREDENTIALS: "Check api_key and the account's credit, name, and base_url (most end in /v1)",
+    Failure.RATE_LIMITED: "Wait and try again, or raise the provider's limit for the api_key",
+    Failure.UNAVAILABLE: "See that the server is running, and check base_url",
+}
+
+
+async def within(seconds: float, check: Awaitable[list[Finding]]) -> list[Finding]:
+    """One check that hangs or breaks must not hide the others."""
+    try:
+        async with asyncio.timeout(seconds):
+            return await check
+    except TimeoutError:
+        remedy = "Check its address, and that it is running. If it is only slow, give --seconds a larger number."
+        return [failed(f"No answer within {seconds:g} s.", remedy)]
+    except Exception as error:
+        return [failed(f"The check broke off with {type(error).__name__}.", "Check that its address is the right one.")]
+
+
+def platform_checks(config: Config, name: str) -> Checks | None:
+    """An SDK is imported only if its platform is asked for."""
+    return make(config.platforms[name]) if (make := config.specs[name].make_checks) else None
+
+
+async def check_place(checks: Checks, place: Chat) -> list[Finding]:
+    """[chats] may name a whole server too."""
+    if not place.thread and await checks.is_server(place.id):
+        return [ok("This is a whole server, so no single chat was tried.")]
+    return await checks.check_chat(place)
+
+
+async def check_model(config: Config, label: str) -> list[Finding]:
+    model, response = config.all_models[label], Response()
+    body = {"messages": [{"role": "user", "content": "Reply with the one word: ready"}]}
+    table = "[model]" if label == DEFAULT else f"[models.{label}]"
+    async with contextlib.AsyncExitStack() as stack:
+        try:
+            endpoint = await open_endpoint(label, model, stack)
+            await endpoint.stream(await stack.enter_async_context(http_session()), body, config.limits, response)
+        except AdminError as error:
+            return [failed("The embedded model did not start.", str(error))]
+        except ModelError as error:
+            remedy = MODEL_REMEDIES.get(error.failure, "Check name and parameters")
+            if (model.base_url or "").endswith("/chat/completions"):
+                remedy = "Remove /chat/completions from the end of base_url"
+            return [failed(f"The call failed: {error}", f"{remedy}, under {table}.")]
+    if not response.text.strip():
+        return [failed("The model answered with no text.", f"Check name and parameters, under {table}.")]
+    return [ok("The embedded model answered." if endpoint.embedded else "The model answered.")]
+
+
+async def check_database(storage: Storage) -> list[Finding]:
+    return await (_check_sqlite if storage.is_sqlite else _check_postgres)(storage)
+
+
+async def _check_sqlite(storage: Storage) -> list[Finding]:
+    path = storage.path
+    folder = next(parent for parent in path.parents if os.path.exists(parent))
+    exists = os.path.exists(path)
+    if not _is_writable_folder(folder) or (exists and not os.access(path, os.R_OK | os.W_OK)):
+        remedy = "Give the file and its folder to the user who runs the bot, or correct url under [storage]."
+        return [failed(f"This user cannot write {path}.", remedy)]
+    if (free := shutil.disk_usage(folder).free) < LEAST_FREE_BYTES:
+        return [failed(f"Only {free // 1_000_000} MB are free in {folder}.", "Make room on that disk.")]
+    if not exists:
+        return [ok(f"The first start will create {path}.")]
+    try:
+        async with open_database(storage) as db:
+            await pending(db, {})
+            if path.stat().st_size > MOST_SCANNED_BYTES:
+                return [warning(f"{path} opens, but is too large to scan here.", "Run PRAGMA quick_check in sqlite3.")]
+            damage = await inspecting.sqlite_damage(db)
+    except NewerDatabase:
+        return [UPGRADE]
+    except AdminError as error:
+        return [failed(f"{error}.", RESTORE)]
+    except sqlite3.Error as error:
+        damage = str(error)
+    return [failed(f"{path} is damaged: {damage}.", RESTORE) if damage else ok(f"{path} is sound.")]
+
+
+def _is_writable_folder(path: Path) -> bool:
+    return path.is_dir() and os.access(path, os.W_OK | os.X_OK)
+
+
+async def _check_postgres(storage: Storage) -> list[Finding]:
+    try:
+        async with open_database(storage) as db:
+            await pending(db, {})
+            if not await inspecting.postgres_takes_writes(db):
+                return [READ_ONLY]
+    except NewerDatabase:
+        return [UPGRADE]
+    except EmptyDatabase as empty:
+        return [ok("PostgreSQL answers. The first start will create the tables.") if empty.may_fill else READ_ONLY]
+    except AdminError as error:
+        return [failed(str(error), "See that the server is running, and check url under [storage].")]
+    return [ok("PostgreSQL answers and takes writes.")]

@@ -1,0 +1,61 @@
+"""Opens all that the engine needs."""
+
+import contextlib
+from collections.abc import AsyncIterator, Sequence
+
+import aiohttp
+
+from bridge.app.plugins import load_features, loading
+from bridge.config.schema import Config, Voice
+from bridge.engine.core import Engine
+from bridge.engine.settings import Settings
+from bridge.engine.turns.attachments import Transcriber
+from bridge.llm.embedded import open_endpoints
+from bridge.llm.models import Models
+from bridge.media.speech import LocalTranscriber, RemoteTranscriber
+from bridge.storage.opening import open_database
+from channels.contract import Channel
+from channels.network import connector
+
+
+def platform_channels(config: Config) -> list[Channel]:
+    """An SDK is imported only if its platform is configured."""
+    channels = []
+    for name, table in config.platforms.items():
+        with loading(name):
+            channels += [make(table)] if (make := config.specs[name].make_channel) else []
+    return channels
+
+
+@contextlib.asynccontextmanager
+async def open_app(
+    settings: Settings, channels: Sequence[Channel], *, with_web: bool = True, shared: bool = True
+) -> AsyncIterator[Engine]:
+    config = settings.config
+    registry = load_features(config.plugins).registry
+    async with contextlib.AsyncExitStack() as stack:
+        opening = open_database(config.storage, registry.migrations, as_engine=True, shared=shared)
+        db, http = await stack.enter_async_context(opening), await stack.enter_async_context(http_session())
+        models = Models(lambda: settings.config.limits, http, await open_endpoints(config, stack))
+        engine = Engine(settings, db, models, channels, registry)
+        engine.attachments.transcriber = transcriber(config.voice, http)
+        if with_web and config.web.enabled:
+            from bridge.web.site import Site
+
+            Site(engine).attach()
+        yield engine
+
+
+def http_session() -> aiohttp.ClientSession:
+    """Each caller sets its own time limits, and the model slots cap the connections."""
+    return aiohttp.ClientSession(
+        connector=connector(),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
+        cookie_jar=aiohttp.DummyCookieJar(),
+    )
+
+
+def transcriber(voice: Voice | None, http: aiohttp.ClientSession) -> Transcriber | None:
+    if voice and voice.base_url:
+        return RemoteTranscriber(http, voice.base_url, voice.name, voice.api_key.get_secret_value())
+    return LocalTranscriber(voice.local) if voice and voice.local else None

@@ -1,1 +1,0 @@
-"""Commands, defined once for every platform."""

@@ -1,0 +1,40 @@
+"""Makes one schema of the engine's keys and those that platforms and features add."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import Field, create_model
+
+from bridge.config.schema import Config, Limits, PlatformTable
+from bridge.config.values import Table
+from channels.spec import PlatformSpec
+
+T = TypeVar("T", bound=Table)
+
+
+@cache  # a reloaded config compares equal to the old one only if their classes are the same
+def compose(
+    specs: tuple[PlatformSpec[Any], ...],
+    tables: tuple[tuple[str, type[Table]], ...],
+    phrases: tuple[Path, ...],
+    plugins: tuple[str, ...],
+) -> type[Config]:
+    """A subclass of `Config`, `Limits` or `PlatformTable` extends that. Any other table goes under its given name."""
+
+    def extending(base: type[T]) -> tuple[type[T], ...]:
+        return *(table for _, table in tables if issubclass(table, base)), base
+
+    limits = create_model("Limits", __base__=extending(Limits))
+    own = dict.fromkeys(plugins, Table)
+    own |= {name: table for name, table in tables if not issubclass(table, Config | Limits | PlatformTable)}
+    for spec in specs:
+        if spec.keys:
+            own[spec.name] = create_model(spec.name, __base__=(*extending(PlatformTable), spec.keys))
+            own[spec.name].fixed = tuple(spec.keys.model_fields)
+    fields: dict[str, Any] = {name: (table | None, None) for name, table in own.items()}
+    schema: type[Config] = create_model(
+        "Config", __base__=extending(Config), limits=(limits, Field(default_factory=limits)), **fields
+    )
+    schema.specs, schema.phrases, schema.plugins = {spec.name: spec for spec in specs}, phrases, plugins
+    return schema

@@ -1,0 +1,80 @@
+"""A run's unfinished exchange. Stored as JSON, it is a turn's checkpoint."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from pydantic import TypeAdapter
+from pydantic_core import from_json, to_json
+
+from bridge.engine.history.snapshots import decode_messages
+from bridge.llm.messages import Message, PartialToolUse, ToolCall
+from channels.messages import Bubble
+
+
+@dataclass
+class Approval:
+    code: str
+    asked_at: float
+    nonce: str  # of the message with the buttons
+    bubble: Bubble
+    allowed: bool | None = None
+    explained: bool = False  # the person has been told that their later messages wait for it
+
+
+@dataclass
+class Progress:
+    messages: list[Message] = field(default_factory=list)
+    partial_tool_use: PartialToolUse | None = None
+    started: list[str] = field(default_factory=list)  # ids of the calls with side effects that have begun
+    succeeded: list[str] = field(default_factory=list)  # ids
+    unknown: list[str] = field(default_factory=list)  # ids
+    approvals: dict[str, Approval] = field(default_factory=dict)  # by id
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def rounds(self) -> list[Message]:
+        return [message for message in self.messages if message.calls]
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [call for message in self.rounds for call in message.calls]
+
+    @property
+    def open_calls(self) -> list[ToolCall]:
+        answered = {message.call_id for message in self.messages}
+        return [call for call in self.calls if call.id not in answered]
+
+    def names(self, call_ids: list[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(call.name for call in self.calls if call.id in call_ids))
+
+    def repeats(self) -> dict[str, int]:
+        """For each call's id, how often the same call came before it. A new side effect starts the count again."""
+        seen, counts, before = set[tuple[str, str]](), Counter[tuple[str, str]](), {}
+        for call in self.calls:
+            if (key := signature(call)) not in seen and call.id in self.started:
+                counts.clear()
+            seen.add(key)
+            before[call.id] = counts[key]
+            counts[key] += 1
+        return before
+
+    def repeats_unknown(self, call: ToolCall) -> bool:
+        return any(signature(other) == signature(call) for other in self.calls if other.id in self.unknown)
+
+
+def signature(call: ToolCall) -> tuple[str, str]:
+    return call.name, json.dumps(json.loads(call.arguments), sort_keys=True)
+
+
+_PROGRESS = TypeAdapter(Progress)
+
+
+def encode(progress: Progress) -> str:
+    return _PROGRESS.dump_json(progress, exclude_none=True).decode()
+
+
+def decode(checkpoint: str, version: int) -> Progress:
+    stored = from_json(checkpoint)
+    messages = decode_messages(to_json(stored.pop("messages")), version)
+    return replace(_PROGRESS.validate_python(stored), messages=messages)

@@ -1,0 +1,54 @@
+"""The tools of one run."""
+
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from bridge.engine.hooks.context import Tool, TurnContext
+from bridge.engine.hooks.guards import guarded
+from bridge.engine.hooks.registry import Registry
+
+
+class Toolbox:
+    """Those that a turn may use. `patterns` are its persona's, and None lets all through."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        context: TurnContext,
+        patterns: list[str] | None,
+        may_use: Callable[[Tool], bool] = lambda _: True,
+    ) -> None:
+        self._registry, self._context, self._patterns, self._chosen = registry, context, patterns, may_use
+
+    def offered(self) -> list[Tool]:
+        tools = list(filter(self._may_use, self._registry.tools))
+        for source in self._registry.tool_sources:
+            with guarded(source):
+                tools += filter(self._may_use, source(self._context))
+        return tools
+
+    async def find(self, name: str) -> Tool | None:
+        if not self._permits(name):
+            return None
+        for find in self._registry.tool_finders:
+            with guarded(find):
+                if tool := await find(name):
+                    return tool if self._may_use(tool) else None
+        return next((tool for tool in self.offered() if tool.name == name), None)
+
+    async def call(self, tool: Tool, arguments: dict[str, Any]) -> str:
+        if not isinstance(text := await tool.run(self._context, arguments), str):
+            raise TypeError(f"the tool {tool.name} returned {type(text).__name__}, not text")
+        return text
+
+    def _permits(self, name: str) -> bool:
+        return self._patterns is None or any(fnmatchcase(name, pattern) for pattern in self._patterns)
+
+    def _may_use(self, tool: Tool) -> bool:
+        return self._permits(tool.name) and (self._context.admin or not tool.admins_only) and self._chosen(tool)
+
+
+def definition(tool: Tool) -> dict[str, Any]:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", "function": function}

@@ -1,0 +1,1 @@
+"""Recognising commands, carrying them out, and those that every bot has."""

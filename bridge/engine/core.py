@@ -1,0 +1,118 @@
+"""Puts the engine's parts together, and runs them."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from bridge.common.errors import AdminError
+from bridge.engine.commands import approving, choices, timezone, turn_control
+from bridge.engine.commands.control import Control
+from bridge.engine.commands.menu import Commands
+from bridge.engine.delivery.courier import Courier
+from bridge.engine.delivery.platforms import Platform
+from bridge.engine.hooks.bot import Bot
+from bridge.engine.hooks.registry import Registry
+from bridge.engine.intake import claim
+from bridge.engine.intake.listening import Listener
+from bridge.engine.intake.reception import Reception
+from bridge.engine.settings import Settings
+from bridge.engine.sweeping import SWEEP_SECONDS, sweep
+from bridge.engine.turns.approvals import Approvals
+from bridge.engine.turns.attachments import AttachmentReader
+from bridge.engine.turns.conversation import Conversation
+from bridge.engine.turns.runner import Runner
+from bridge.engine.turns.services import Services
+from bridge.engine.workers import SharedWorkers, Workers
+from bridge.llm.models import Models
+from bridge.storage import accounts, minutes
+from bridge.storage.database import Database
+from bridge.storage.tidying import tidy
+from channels.contract import Channel
+
+DRAIN_SECONDS = 3.0
+TIDY_SECONDS = 3600
+EXPIRE_SECONDS = 300
+
+
+class Engine:
+    def __init__(
+        self, settings: Settings, db: Database, models: Models, channels: Sequence[Channel], registry: Registry
+    ) -> None:
+        self.settings, self.db, self.models, self.registry = settings, db, models, registry
+        self.platforms = {channel.name: Platform(channel, settings, lambda: db.cluster.size) for channel in channels}
+        self._receivers = list(self.platforms.values())
+        self.courier = courier = Courier(db, self.platforms, registry.preparers)
+        self.bot = bot = Bot(
+            db, settings, self.platforms, lambda *event: self.reception.submit(*event), courier, registry.all_tables
+        )
+        for start in registry.on_start:
+            start(bot)
+
+        own = [*turn_control.COMMANDS, *choices.COMMANDS, *approving.COMMANDS, timezone.command(registry)]
+        self.commands = Commands(settings, own, registry.commands)
+        self.attachments, approvals = AttachmentReader(db, settings), Approvals(db, settings, courier)
+        services = Services(db, settings, self.platforms, courier, models, self.attachments, approvals, registry, bot)
+        self._runner, self._control = Runner(services), Control(bot, self.commands, courier)
+        self.conversations = SharedWorkers(
+            db, "conversation", lambda key, bell: Conversation(services, self._runner, self._control, key, bell).serve()
+        )
+        self.reception: Reception = Reception(bot, registry, self.commands, courier, self.conversations.wake)
+
+    async def run(self, drain_seconds: float = DRAIN_SECONDS, *, until_cancelled: bool = False) -> None:
+        """Until no channel has more to say. What is unfinished is left to the next start."""
+        jobs = Workers[Callable[[], Awaitable[None]]](lambda job, _: job())
+        try:
+            await self.courier.recover()
+            jobs.wake(partial(sweep, self.db, self.courier, self.conversations, self._control))
+            jobs.wake(self._tidy)
+            jobs.wake(self._expire)
+            for job in self.registry.jobs:
+                jobs.wake(partial(job, self.bot))
+            if self.platforms.keys() & self.settings.config.platforms.keys():
+                jobs.wake(partial(claim.keep_offering, self.db, self.settings))
+            if not any(await asyncio.gather(*map(self._receive, self._receivers))):
+                raise AdminError("No platform is working; the reasons are above.")
+            if until_cancelled:
+                await asyncio.Event().wait()
+        finally:
+            try:
+                await self._shut_down(0 if self.db.trouble else drain_seconds)
+            finally:
+                await jobs.close()
+
+    async def _shut_down(self, drain_seconds: float) -> None:
+        self._runner.draining = True
+        deadline = time.monotonic() + drain_seconds
+        try:
+            await self.conversations.drain(drain_seconds * 2 / 3)
+            await self.conversations.close()
+            await self.courier.workers.drain(deadline - time.monotonic())
+        finally:
+            await self.conversations.close()
+            await self.courier.workers.close()
+            for platform in self.platforms.values():
+                await platform.close()
+
+    async def listen(self, platform: Platform) -> bool:
+        return await Listener(self.db, platform, self.reception, self.courier, self.commands.menu()).listen()
+
+    async def _receive(self, platform: Platform) -> bool:
+        def stand_by() -> None:
+            platform.trouble = None
+            platform.ready.set()
+
+        await self.db.cluster.lead(platform.channel.name, stand_by)
+        return await self.listen(platform)
+
+    async def _tidy(self) -> None:
+        await asyncio.sleep(SWEEP_SECONDS)  # after the work that a restart left
+        while True:
+            await tidy(self.db, self.settings.config.storage.keep_days, self.registry.all_tables)
+            await asyncio.sleep(TIDY_SECONDS)
+
+    async def _expire(self) -> None:
+        while True:
+            await asyncio.sleep(EXPIRE_SECONDS)
+            oldest_judged = time.time() - 3600 * self.settings.config.limits.catch_up_hours
+            await self.db.write(accounts.drop_expired(), *minutes.drop_expired(oldest_judged))

@@ -1,0 +1,163 @@
+"""Whether the bot works, and one alert to its admins when it does not."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import re
+import time
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from bridge.common.secrets import redact
+from bridge.engine.hooks.bot import Bot
+from bridge.storage import incidents
+from bridge.storage.reports import Reports
+from channels.bubbles import escape
+from channels.errors import SendError
+from channels.messages import Chat
+
+log = logging.getLogger(__name__)
+
+WATCH_SECONDS = 30
+PROBE_SECONDS = 5  # at least this long between test writes, however often health is asked for
+ANSWER_SECONDS = 3  # a database that takes longer is at fault
+OVER_AFTER = 300  # a fault that is back sooner is the same incident
+GRACE = 300  # on top of the time that a turn may take
+DATABASE, QUEUE = "database", "queue"
+_PLACE = re.compile(r"""\w+://\S+|(?<!\S)["']?/\S+/\S+""")
+
+
+@dataclass(frozen=True, slots=True)
+class Checkup:
+    causes: dict[str, str]  # by subject; safe to show to anyone
+    oldest_waiting: float  # seconds
+
+
+class Health:
+    def __init__(self, bot: Bot) -> None:
+        self._bot, self._db = bot, bot.db
+        self._started = time.time()
+        self._probe: asyncio.Future[Any] | None = None
+        self._probed_at = -math.inf
+        self._asked_at: dict[tuple[str, str], float] = {}  # when each queue was last seen to wait for an approval
+
+    async def check(self) -> Checkup:
+        oldest = overdue = 0.0
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS):
+                oldest, overdue = await self._ages()
+                await self._write()
+            fault = self._db.trouble
+        except TimeoutError:
+            fault = self._db.trouble or f"no answer within {ANSWER_SECONDS} s"
+        except Exception as error:
+            log.exception("The health check could not use the database")
+            fault = type(error).__name__
+        config, platforms = self._bot.settings.config, self._bot.platforms
+        causes = {
+            name: f"{name} is not receiving: {_public(trouble)}"
+            for name in config.platforms
+            if name in platforms and (trouble := platforms[name].trouble)
+        }
+        if fault:
+            causes[DATABASE] = f"the database cannot be written: {_public(fault)}"
+        if overdue > (config.web.stuck_seconds or config.limits.turn_seconds + GRACE):
+            causes[QUEUE] = f"a message has been waiting for its answer for {overdue:.0f} s"
+        return Checkup(causes, oldest)
+
+    async def _write(self) -> None:
+        """An idle bot writes nothing, and so would not know that it cannot."""
+        if self._db.trouble:
+            return
+        if not self._probe or (self._probe.done() and time.monotonic() >= self._probed_at + PROBE_SECONDS):
+            self._probe, self._probed_at = asyncio.ensure_future(self._db.write(incidents.probe())), time.monotonic()
+        await asyncio.shield(self._probe)
+
+    async def _ages(self) -> tuple[float, float]:
+        """The longest wait, and the longest that this process could have prevented."""
+        rows = [
+            row
+            for row in await incidents.queues(self._db)
+            if Chat.from_key(row["chat"]).platform in self._bot.platforms
+        ]
+        now, queues = time.time(), [((row["conversation"], row["person"]), row) for row in rows]
+        asking = {queue for queue, row in queues if row["asking"]}
+        self._asked_at = {queue: now if queue in asking else self._asked_at.get(queue, 0) for queue, _ in queues}
+        oldest = min((row["since"] for queue, row in queues if queue not in asking), default=now)
+        blamed = min((max(row["since"], self._started, self._asked_at[queue]) for queue, row in queues), default=now)
+        return now - oldest, now - blamed
+
+
+def _public(trouble: str) -> str:
+    return _PLACE.sub("[address]", redact(trouble))[:300]
+
+
+class Alerts:
+    def __init__(self, bot: Bot) -> None:
+        self._bot, self._db, self._health = bot, bot.db, Health(bot)
+        self._reports = Reports(bot.db)
+        self._told_of_database_at = -math.inf
+
+    async def watch(self) -> None:
+        """Only a fault that two checks in a row find is an incident, since platforms reconnect all the time."""
+        earlier: dict[str, str] = {}
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            causes = (await self._health.check()).causes
+            if DATABASE in causes:
+                if DATABASE in earlier:
+                    await self._tell_directly(causes[DATABASE])
+            else:
+                # The database may fail right now, and then that is what the admins need to hear.
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(10 * ANSWER_SECONDS):
+                        for subject in causes.keys() & earlier.keys():
+                            await self._tell(subject, causes[subject])
+            earlier = causes
+
+    async def _tell(self, subject: str, cause: str) -> None:
+        if not (incident := await incidents.untold(self._db, subject, OVER_AFTER)):
+            return
+        if not (chats := await self._reachable_admins()):
+            return  # until there is a way to one
+        text = self._wording(cause)
+        # Workers that get here together make the same nonces, which the outbox takes once.
+        posts = [self._bot.post(chat, text, f"{incident}{zlib.crc32(chat.key.encode()):08x}") for chat in chats]
+        await self._db.write(incidents.told(incident), *(statement for post in posts for statement in post))
+
+    async def _tell_directly(self, cause: str) -> None:
+        """The outbox is out of reach, so one worker sends by itself and only its memory prevents a repeat."""
+        if time.monotonic() < self._told_of_database_at + OVER_AFTER:
+            self._told_of_database_at = time.monotonic()
+        elif self._db.cluster.is_home(DATABASE):
+            for chat in await self._reachable_admins():
+                try:
+                    for parcel in self._bot.pack(chat, self._wording(cause)):
+                        await self._bot.platforms[chat.platform].channel.send(chat, parcel.message)
+                    self._told_of_database_at = time.monotonic()
+                except SendError as error:
+                    log.warning("Could not alert the admin in %s: %s", chat.key, error)
+
+    async def _reachable_admins(self) -> list[Chat]:
+        """One private chat for each person, on a platform that works; failing all those, on one that may still send."""
+        tables, platforms = self._bot.settings.config.platforms, self._bot.platforms
+        configured = [f"{name}:{admin}" for name, table in tables.items() for admin in table.admins]
+        working, failing = dict[str, Chat](), dict[str, Chat]()
+        async with self._reports.reading() as db:
+            for account, person in (await incidents.admins(db, configured)).items():
+                name, _, user = account.partition(":")
+                usable = name in platforms and platforms[name].ready.is_set()
+                if not usable or name not in tables or user in tables[name].deny:
+                    continue
+                if chat := await incidents.private_chat(db, account):
+                    (failing if platforms[name].trouble else working).setdefault(person, chat)
+        return list((working or failing).values())
+
+    def _wording(self, cause: str) -> str:
+        return self._bot.settings.wording.say("alert", None, cause=escape(cause))
+
+
+async def alert_admins(bot: Bot) -> None:
+    await Alerts(bot).watch()

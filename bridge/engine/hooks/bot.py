@@ -1,0 +1,51 @@
+"""The running bot, as a feature sees it."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from bridge.common.ids import new_id
+from bridge.engine.delivery.courier import Courier
+from bridge.engine.delivery.packing import Layout
+from bridge.engine.delivery.platforms import Platform
+from bridge.engine.hooks.verdicts import Verdict
+from bridge.engine.settings import Settings
+from bridge.storage import accounts, zones
+from bridge.storage.database import Database, Statement
+from bridge.storage.outbox import Parcel
+from bridge.storage.tables import StoredTable
+from channels.messages import Chat, Incoming
+
+
+@dataclass(frozen=True)
+class Bot:
+    db: Database
+    settings: Settings
+    platforms: Mapping[str, Platform]  # those that are running
+    # Takes a feature's own event, of a kind that it names, as if its sender had written it. An id is taken once.
+    submit: Callable[[Incoming, str], Awaitable[Verdict]]
+    _courier: Courier
+    _tables: Sequence[StoredTable]
+
+    def post(self, chat: Chat, text: str, key: str | None = None) -> list[Statement]:
+        """Statements that send Markdown. Posts with one `key`, of up to 20 letters and digits, are sent once."""
+        return self.send(chat, self.pack(chat, text, key)) if chat.platform in self.platforms else []
+
+    def pack(self, chat: Chat, text: str, key: str | None = None) -> list[Parcel]:
+        return self._courier.pack(chat, text, Layout(key or new_id()))
+
+    def send(self, chat: Chat, parcels: Sequence[Parcel]) -> list[Statement]:
+        return self._courier.send(chat, parcels)
+
+    async def zone(self, person: str) -> ZoneInfo:
+        return await self.db.ask(zones.of(person, self.settings.config.assistant.timezone))
+
+    def merge(self, account: str, name: str, person: str) -> list[Statement]:
+        """Statements that make an account part of a person, with its rows in every table that can follow."""
+        moves = [statement for table in self._tables if table.merge for statement in table.merge(account, person)]
+        return [accounts.assign(account, person, name), *moves]
+
+    def split(self, account: str, person: str, own_chats: str) -> list[Statement]:
+        """The reverse of `merge`."""
+        moves = [step for table in self._tables if table.split for step in table.split(account, person, own_chats)]
+        return [accounts.assign(account, account), *moves]

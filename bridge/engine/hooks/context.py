@@ -1,0 +1,119 @@
+"""Tools and commands, and what they and the hooks are told."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol
+from zoneinfo import ZoneInfo
+
+from bridge.engine.hooks.bot import Bot
+from bridge.engine.settings import Settings
+from bridge.storage.chats import ChatRecord
+from bridge.storage.database import Database, Statement
+from bridge.storage.inbox import Request
+from bridge.storage.scope import Scope
+from channels.messages import Incoming
+from turnreply import Outcome
+
+
+@dataclass(frozen=True)
+class Context:
+    """Who wrote, and where."""
+
+    bot: Bot
+    record: ChatRecord
+    event: Incoming
+    person: str  # the same for all of their linked accounts
+    admin: bool
+
+    @property
+    def db(self) -> Database:
+        return self.bot.db
+
+    @property
+    def settings(self) -> Settings:
+        return self.bot.settings
+
+    @property
+    def account(self) -> str:
+        return self.event.account
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.person, self.record)
+
+    def say(self, key: str, /, **fields: object) -> str:
+        """A phrase in their language. It is Markdown, so `escape` the fields that people wrote."""
+        return self.settings.wording_in(self.record.chat).say(key, self.event.sender.locale, **fields)
+
+
+@dataclass(frozen=True)
+class CommandCall(Context):
+    argument: str
+    changes: list[Statement] = field(default_factory=list, kw_only=True)  # committed together with the reply
+
+
+@dataclass(frozen=True)
+class Command:
+    """After a crash it may run again, if its changes were not committed."""
+
+    name: str  # lower-case letters and underscores
+    run: Callable[[CommandCall], Awaitable[str | None]]  # returns the reply, in Markdown
+    about: str = ""  # for menus; else the phrase about_NAME
+    takes_arguments: bool = False
+
+
+class Agent(Protocol):
+    """The model, on a turn's account."""
+
+    def calls_to(self, tool: str) -> int:
+        """How often the turn has called it, its open calls included."""
+
+    async def run(self, instructions: str, task: str, may_use: Callable[["Tool"], bool], rounds: int) -> Outcome:
+        """A run with no history, which stores and shows nothing. It gets only read-only tools that need no approval."""
+
+
+@dataclass(frozen=True)
+class TurnContext(Context):
+    turn_id: str
+    requests: tuple[Request, ...]  # what the turn answers, after the lines that it has overheard
+    resumed: bool  # after a restart
+    agent: Agent
+
+
+class ToolError(Exception):
+    """Goes back to the model as the call's result."""
+
+
+class ToolInterrupted(ToolError):
+    """The call was cut off, and may have taken effect."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON schema
+    run: Callable[[TurnContext, dict[str, Any]], Awaitable[str]]
+    read_only: bool = False  # safe to run again; any other call runs at most once
+    needs_approval: bool = False
+    admins_only: bool = False
+    seconds: float | None = None  # its own time limit
+
+
+class ModelUse(NamedTuple):
+    model: str  # its name in the config
+    tokens_in: int
+    tokens_out: int
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEnd:
+    outcome: Outcome
+    uses: tuple[ModelUse, ...]  # one for each request
+    seconds: float  # since its message arrived
+
+
+def today(zone: ZoneInfo) -> str:
+    """For a prompt. The date and not the time, so that providers can cache the prompt all day."""
+    return f"Today is {datetime.now(zone):%A, %Y-%m-%d} ({zone.key})."

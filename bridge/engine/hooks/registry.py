@@ -1,0 +1,98 @@
+"""What features add. A feature is a function `setup(registry)` that adds to these lists, and does nothing else."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+from zoneinfo import ZoneInfo
+
+from bridge.config.values import Table
+from bridge.engine.delivery.courier import Prepare
+from bridge.engine.hooks.bot import Bot
+from bridge.engine.hooks.context import Command, Context, Tool, TurnContext, TurnEnd
+from bridge.engine.hooks.verdicts import Overrun, Refused
+from bridge.engine.settings import Settings
+from bridge.storage.chats import ChatRecord
+from bridge.storage.database import Database, Query, Statement
+from bridge.storage.tables import ENGINE_TABLES, StoredTable
+from channels.checks import Finding
+from channels.messages import Chat, Incoming
+
+
+class Router(Protocol):
+    """Joins group chats into one conversation, whose replies go to all of them."""
+
+    def conversation(self, record: ChatRecord) -> str | None:
+        """None for a chat that it does not join."""
+
+    def has_assistant(self, record: ChatRecord) -> bool: ...
+
+    async def other_chats(self, record: ChatRecord, conversation: str) -> list[Chat]: ...
+
+    async def carry(self, context: Context) -> tuple[Incoming, list[Statement]]:
+        """For what an admitted person says: the event as the assistant is to read it, and what to commit with it."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """A handler on the web server, behind its token. It gets the path's fields, and returns JSON or None for 404."""
+
+    method: str
+    path: str
+    handle: Callable[[Bot, dict[str, str]], Awaitable[Any]]
+    missing: str = "There is no such thing."
+
+
+@dataclass(frozen=True)
+class Subcommand:
+    """Of `chatbridge`. It gets the database, and may run beside the bot."""
+
+    name: str
+    about: str
+    run: Callable[[Database, Namespace], Awaitable[None]]
+    add_arguments: Callable[[ArgumentParser], object] = lambda _: None
+
+
+@dataclass
+class Registry:
+    """`setup` runs several times, and before the config is read. Costly work goes in `on_start`."""
+
+    config: list[type[Table]] = field(default_factory=list)
+    phrases: list[Path] = field(default_factory=list)  # TOML files
+    migrations: dict[str, Path] = field(default_factory=dict)  # a folder of NN_name.sql, by feature
+    tables: list[StoredTable] = field(default_factory=list)
+
+    tools: list[Tool] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
+    jobs: list[Callable[[Bot], Awaitable[None]]] = field(default_factory=list)  # each runs again if it fails
+    routes: list[Route] = field(default_factory=list)
+    subcommands: list[Subcommand] = field(default_factory=list)
+    # For `doctor`: subjects, each with its check.
+    checks: list[Callable[[Settings], Iterable[tuple[str, Awaitable[list[Finding]]]]]] = field(default_factory=list)
+    # Keys for one of the dashboard's views, "overview" or "charts".
+    reports: list[tuple[str, Callable[[Database, Settings], Awaitable[dict[str, Any]]]]] = field(default_factory=list)
+
+    # Once the database is open and before any work. It may still add tools, jobs and hooks.
+    on_start: list[Callable[[Bot], None]] = field(default_factory=list)
+    # Tools that change. Sources are asked before each model call, so they are quick. Finders go first, and may wait.
+    tool_sources: list[Callable[[TurnContext], Iterable[Tool]]] = field(default_factory=list)
+    tool_finders: list[Callable[[str], Awaitable[Tool | None]]] = field(default_factory=list)
+    # Lines for the system prompt.
+    prompt_sections: list[Callable[[TurnContext], Query[str]]] = field(default_factory=list)
+    # Asked, for an account, when a message arrives and again before its turn.
+    quotas: list[Callable[[Settings, str], Query[Overrun | None]]] = field(default_factory=list)
+    # Also when a turn resumes. It returns paragraphs that open the reply, however the turn ends.
+    before_turn: list[Callable[[TurnContext], Awaitable[Sequence[str]]]] = field(default_factory=list)
+    in_commit: list[Callable[[TurnContext, TurnEnd], Iterable[Statement]]] = field(default_factory=list)
+    after_commit: list[Callable[[TurnContext, TurnEnd], None]] = field(default_factory=list)
+    # For a private message from someone who is not admitted, one at a time until its refusal is committed.
+    on_stranger: list[Callable[[Context], Awaitable[Refused | None]]] = field(default_factory=list)
+    # It returns what to commit together with a person's new time zone.
+    on_zone: list[Callable[[Context, ZoneInfo], Awaitable[Sequence[Statement]]]] = field(default_factory=list)
+    routers: list[Router] = field(default_factory=list)
+    preparers: dict[str, Prepare] = field(default_factory=dict)  # by kind of parcel
+
+    @property
+    def all_tables(self) -> list[StoredTable]:
+        return [*self.tables, *ENGINE_TABLES]

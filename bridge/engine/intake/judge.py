@@ -1,0 +1,119 @@
+"""Decides what an event is, and whether it is taken."""
+
+import logging
+import time
+from dataclasses import replace
+
+from bridge.engine.commands.menu import Commands
+from bridge.engine.hooks.bot import Bot
+from bridge.engine.hooks.verdicts import Overrun, Refused, Why
+from bridge.engine.intake import access, claim
+from bridge.engine.intake.facts import Facts
+from bridge.storage import accounts, turns
+from bridge.storage.minutes import Lane
+from bridge.storage.states import InboxState
+from channels.messages import Incoming
+
+log = logging.getLogger(__name__)
+
+TOO_OLD = "older than the catch-up limit"
+
+
+class Judge:
+    def __init__(self, bot: Bot, commands: Commands) -> None:
+        self._db, self._settings, self._commands = bot.db, bot.settings, commands
+
+    async def sort(self, facts: Facts) -> tuple[InboxState, Lane | None]:
+        """What the event is, and what it counts as."""
+        event = facts.event
+        if facts.arrival.kind != event.kind:
+            return InboxState.WAITING, None
+        if event.kind in ("edit", "delete"):
+            return InboxState.CONTROL, Lane.EDIT if event.kind == "edit" else None
+        if claim.offered_code(event) is not None:
+            return InboxState.CONTROL, Lane.GUESS
+        if (parsed := self._commands.parse(event.text)) or event.kind == "button":
+            return InboxState.CONTROL, parsed[0].lane if parsed else Lane.COMMAND
+        continues = facts.is_commented or any(part.state == InboxState.WAITING for part in facts.earlier_parts)
+        addressed = event.private or event.mentioned or (event.quote and event.quote.from_me) or continues
+        if addressed or self._settings.respond(facts.record) == "always" or await self._is_in_thread(facts):
+            return InboxState.WAITING, Lane.MESSAGE
+        return InboxState.OVERHEARD, Lane.OVERHEARD
+
+    def is_command(self, event: Incoming) -> bool:
+        return event.kind == "button" or claim.offered_code(event) is not None or bool(self._commands.parse(event.text))
+
+    async def _is_in_thread(self, facts: Facts) -> bool:
+        """A forum topic has no root: it is a whole channel, and one mention must not make the bot answer it all."""
+        if not (root := facts.event.thread_root):
+            return False
+        return facts.record.joined or bool(await turns.behind_message(self._db, facts.event.chat.parent, root))
+
+    async def refusal(self, facts: Facts, state: InboxState, lane: Lane | None) -> Refused | None:
+        config, event = self._settings.config, facts.event
+        if event.sender.is_bot:
+            return Refused(Why.BOT, "sent by a bot")
+        if self._settings.respond(facts.record) == "never":
+            return Refused(Why.MUTED, "respond is never in this chat")
+        if facts.router and not facts.router.has_assistant(facts.record) and state is not InboxState.CONTROL:
+            return Refused(Why.MUTED, "relayed in a room that has no assistant" if facts.carried else "not relayed")
+        if event.kind in ("edit", "delete") and not facts.target_is_open:
+            return Refused(Why.NOT_WAITING, "the message was no longer waiting")
+        if event.kind == "delete":
+            return None  # it may not say whose it is, and can only take back what was accepted
+        if access.is_denied(config, facts.record, event.sender):
+            return Refused(Why.DENIED, "the sender is denied")
+        allowed = access.is_allowed(config, facts.record, event.sender, facts.role)
+        too_old = self.is_too_old(facts)
+        if lane is Lane.GUESS and not too_old and (allowed or await claim.is_open(self._db, config)):
+            return await self._claim(facts)
+        if not allowed:
+            if state is not InboxState.OVERHEARD:
+                access.log_stranger(event.chat.parent, event.sender.id, event.sender.name, event.private)
+            return Refused(Why.NOT_ALLOWED, "the sender is not allowed")
+        if too_old:
+            return Refused(Why.TOO_OLD, "not addressed") if state is InboxState.OVERHEARD else self._missed(facts)
+        return self._over_limit(facts, state, lane)
+
+    def is_too_old(self, facts: Facts) -> bool:
+        oldest = time.time() - 3600 * self._settings.config.limits.catch_up_hours
+        return facts.arrival.kind == "message" and facts.event.sent_at < oldest
+
+    async def _claim(self, facts: Facts) -> Refused:
+        """Right or wrong, the code goes no further, so it is neither stored nor shown to the model."""
+        config, event = self._settings.config, facts.event
+        if over := facts.minutes.overrun(config.limits, Lane.GUESS):
+            return self.tell_once(facts, over)
+        if await claim.is_open(self._db, config) and await claim.spend(self._db, claim.offered_code(event) or ""):
+            account, name = event.account, event.sender.plain_name
+            log.warning("%r (%s) has claimed the bot and is its admin.", name, account)
+            changes = accounts.make_admin(account, facts.person, name)
+            return Refused(Why.CLAIM, "a claim that succeeded", self.say(facts, "claim_done"), changes)
+        counted = facts.minutes.count(config.limits, Lane.GUESS)
+        return Refused(Why.CLAIM, "a claim that failed", self.say(facts, "claim_failed"), counted)
+
+    def _missed(self, facts: Facts) -> Refused:
+        if facts.record.told_of_missed:
+            return Refused(Why.TOO_OLD, TOO_OLD)
+        facts.record = replace(facts.record, told_of_missed=True)
+        return Refused(
+            Why.TOO_OLD, TOO_OLD, self.say(facts, "missed", hours=f"{self._settings.config.limits.catch_up_hours:g}")
+        )
+
+    def _over_limit(self, facts: Facts, state: InboxState, lane: Lane | None) -> Refused | None:
+        if (spec := self._settings.config.specs.get(facts.event.chat.platform)) and spec.takes_turns:
+            return None  # a turn over a quota ends by saying so
+        if facts.over_quota and (state is InboxState.WAITING or lane is Lane.MESSAGE):
+            return self.tell_once(facts, facts.over_quota, Why.QUOTA)
+        if not (over := facts.minutes.overrun(self._settings.config.limits, lane) if lane else None):
+            return None
+        return Refused(Why.RATE, over.reason) if lane in (Lane.OVERHEARD, Lane.EDIT) else self.tell_once(facts, over)
+
+    def tell_once(self, facts: Facts, over: Overrun, code: Why = Why.RATE) -> Refused:
+        if over.reason in facts.told:
+            return Refused(code, over.reason)
+        notice = over.notice(self._settings, facts.event.sender.locale)
+        return Refused(code, over.reason, notice, [over.mark_told(facts.person)])
+
+    def say(self, facts: Facts, phrase: str, **fields: object) -> str:
+        return self._settings.wording.say(phrase, facts.event.sender.locale, **fields)

@@ -1,0 +1,107 @@
+"""Has each event judged once, and stores it before the platform is told that it arrived."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+from weakref import WeakValueDictionary
+
+from bridge.engine.commands.menu import Commands
+from bridge.engine.delivery.courier import Courier
+from bridge.engine.hooks.bot import Bot
+from bridge.engine.hooks.guards import guarded
+from bridge.engine.hooks.registry import Registry
+from bridge.engine.hooks.verdicts import Accepted, Refused, Verdict, Why
+from bridge.engine.intake import access, routing
+from bridge.engine.intake.facts import Facts, read_facts
+from bridge.engine.intake.judge import Judge
+from bridge.storage import chats, inbox, overheard
+from bridge.storage.inbox import Arrival
+from bridge.storage.minutes import EVERYONE, Lane
+from bridge.storage.states import InboxState
+from channels.messages import Chat, Incoming
+
+OVERHEARD_KEPT = 40  # more than a turn is shown, since lines go on arriving while a message waits
+
+
+class Reception:
+    def __init__(
+        self, bot: Bot, registry: Registry, commands: Commands, courier: Courier, wake: Callable[[str], None]
+    ) -> None:
+        self._bot, self._db, self._settings = bot, bot.db, bot.settings
+        self._registry, self._courier, self._wake = registry, courier, wake
+        self._locks: WeakValueDictionary[Chat | str, asyncio.Lock] = WeakValueDictionary()
+        self._judge = Judge(bot, commands)
+        self._one_stranger = asyncio.Lock()
+
+    async def accept(self, event: Incoming, bot_id: str, kind: str | None = None) -> Verdict:
+        """`kind` marks an event that did not come from its platform. A repeat counts as accepted."""
+        arrival = Arrival(event, bot_id, kind or event.kind)
+        async with self._locks.setdefault(event.chat, asyncio.Lock()), self._counting(event):
+            if not (facts := await read_facts(self._bot, self._registry, arrival)):
+                return Accepted()
+            flooding = await routing.carry(self._bot, self._judge, facts)
+            state, lane = await self._judge.sort(facts)
+            if not (refusal := flooding or await self._judge.refusal(facts, state, lane)):
+                await self._store(facts, state, lane)
+                return Accepted()
+            if not (refusal.code is Why.NOT_ALLOWED and await self._met_stranger(facts)):
+                await self._refuse(facts, refusal)
+            return refusal
+
+    async def submit(self, event: Incoming, kind: str) -> Verdict:
+        """A repeat gets the first verdict. The key has no bot id, which a worker that is not receiving lacks."""
+        if not (earlier := await inbox.of_event(self._db, event.id, kind)):
+            return await self.accept(event, "", kind)
+        return Refused(Why(earlier["refusal"]), earlier["reason"]) if earlier["refusal"] else Accepted()
+
+    def _counting(self, event: Incoming) -> contextlib.AbstractAsyncContextManager[None]:
+        """Events that share a count go one at a time, or a burst across chats would all read the same figure."""
+        limits = self._settings.config.limits
+        if limits.total_messages_per_minute:
+            return self._locks.setdefault(EVERYONE, asyncio.Lock())
+        if limits.messages_per_minute or event.private:
+            return self._locks.setdefault(event.account, asyncio.Lock())
+        return contextlib.nullcontext()
+
+    async def _met_stranger(self, facts: Facts) -> bool:
+        """Whether a feature has refused the event in its own way."""
+        if not facts.event.private or facts.arrival.kind != "message" or self._judge.is_too_old(facts):
+            return False
+        async with self._one_stranger:
+            for hook in self._registry.on_stranger:
+                with guarded(hook):
+                    if refusal := await hook(facts.context(self._bot)):
+                        await self._refuse(facts, refusal)
+                        return True
+        return False
+
+    async def _refuse(self, facts: Facts, refusal: Refused) -> None:
+        limits = self._settings.config.limits
+        if not (refusal.notice or facts.carried) and facts.minutes.overrun(limits, Lane.REFUSED):
+            return  # a flood costs no disk and no wait for it; an event that comes again is judged again
+        notice = self._courier.answer(facts.event, refusal.notice) if refusal.notice else []
+        touched = [chats.touch(facts.record)] if facts.known or notice or facts.carried else []
+        key, counted = (
+            inbox.ignore(facts.arrival, refusal.code, refusal.reason),
+            facts.minutes.count(limits, Lane.REFUSED),
+        )
+        await self._db.write(key, *counted, *touched, *refusal.changes, *notice, *facts.carried)
+
+    async def _store(self, facts: Facts, state: InboxState, lane: Lane | None) -> None:
+        config, event, record, arrival = self._settings.config, facts.event, facts.record, facts.arrival
+        if state is InboxState.WAITING and (record.told_of_missed or not record.joined):
+            record = replace(record, joined=True, told_of_missed=False)
+        elif state is InboxState.OVERHEARD and (event.quote or event.root):  # those may be a stranger's
+            arrival = replace(arrival, event=replace(event, quote=None, root=None))
+        admin = access.is_admin(config, event.chat.platform, event.sender, facts.role)
+        changes = [inbox.add(arrival, state, facts.conversation, facts.person, admin=admin), chats.touch(record)]
+        if lane:
+            changes += facts.minutes.count(config.limits, lane)
+        if state is InboxState.OVERHEARD:
+            changes.append(overheard.trim(facts.conversation, OVERHEARD_KEPT))
+        elif state is InboxState.WAITING:
+            changes += [overheard.address(part.id) for part in facts.earlier_parts]
+        await self._db.write(*changes, *facts.carried)
+        if state is not InboxState.OVERHEARD:
+            self._wake(facts.conversation)

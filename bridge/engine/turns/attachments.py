@@ -1,0 +1,143 @@
+"""Reads a turn's attachments into what the model can take, and says plainly what could not be read."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bridge.common.secrets import storable
+from bridge.engine.delivery.platforms import Platform
+from bridge.engine.settings import Settings
+from bridge.engine.turns.prompt import spoken
+from bridge.engine.turns.turn import Turn
+from bridge.llm.messages import (
+    BYTES_PER_TOKEN,
+    AnyPart,
+    FileRef,
+    Text,
+)
+from bridge.llm.request import MOST_IMAGES
+from bridge.media.documents import read_document
+from bridge.media.parsing import Unreadable
+from bridge.media.pictures import image_type, read_picture
+from bridge.media.speech import LocalTranscriber, RemoteTranscriber, SpeechError
+from bridge.storage import files
+from bridge.storage.database import Database
+from channels.bubbles import escape
+from channels.messages import Attachment, Content, Quote, Upload
+
+log = logging.getLogger(__name__)
+
+MOST_FILES = MOST_IMAGES
+MOST_TEXT_BYTES = 200_000  # for all of a turn's documents together
+IMAGE_TOKENS = 1000
+
+Transcriber = RemoteTranscriber | LocalTranscriber
+
+
+class _Skipped(Exception):
+    """`phrase` says why an attachment, or the rest of one, was not read."""
+
+    def __init__(self, phrase: str, **fields: object) -> None:
+        self.phrase, self.fields = phrase, fields
+
+
+@dataclass
+class Media:
+    parts: list[AnyPart] = field(default_factory=list)  # files, and what was said in recordings
+    remarks: list[str] = field(default_factory=list)
+
+
+class AttachmentReader:
+    def __init__(self, db: Database, settings: Settings) -> None:
+        self._db, self._settings = db, settings
+        self.transcriber: Transcriber | None = None
+
+    async def read(
+        self,
+        platform: Platform,
+        turn: Turn,
+        shown: Sequence[tuple[Content, dict[str, Any]]],
+        *,
+        vision: bool,
+        context_tokens: int,
+    ) -> Media:
+        media, say, locale = Media(), self._settings.wording.say, turn.asked.sender.locale
+        if any(isinstance(content, Quote) and content.missing for content, _ in shown):
+            media.remarks.append(say("quote_missing", locale))
+        attachments = [
+            (content, origin, file) for content, origin in shown for file in content.attachments if not file.is_card
+        ]
+        documents = sum(file.kind == "file" for *_, file in attachments[:MOST_FILES]) or 1
+        room = min(MOST_TEXT_BYTES, context_tokens * BYTES_PER_TOKEN // 2) // documents
+        for index, (content, origin, attachment) in enumerate(attachments):
+            try:
+                if index >= MOST_FILES:
+                    raise _Skipped("file_too_many", files=MOST_FILES)
+                if attachment.kind == "audio":
+                    media.parts.append(Text(spoken(content, await self._transcribe(platform, attachment)), **origin))
+                    continue
+                if attachment.kind == "sticker" and attachment.ref and vision:
+                    attachment = replace(attachment, kind="image")
+                file, cut_at = await self._file(platform, attachment, vision, room)
+                file_id = f"{turn.id}f{len(turn.requests)}-{index}"  # a turn that takes more messages numbers anew
+                media.parts.append(replace(await self._keep(file_id, turn.person, file), **origin))
+                if cut_at is not None:
+                    raise _Skipped("file_cut", characters=cut_at)
+            except _Skipped as skipped:
+                remark = say(skipped.phrase, locale, name=escape(_name(attachment)), **skipped.fields)
+                if remark not in media.remarks:
+                    media.remarks.append(remark)
+        return media
+
+    async def _file(
+        self, platform: Platform, attachment: Attachment, vision: bool, room: int
+    ) -> tuple[Upload, int | None]:
+        """A picture made fit for the model or a document's text, and after how many characters that was cut."""
+        if attachment.kind not in ("image", "file"):
+            raise _Skipped("file_sticker" if attachment.kind == "sticker" else "file_unsupported")
+        data = await self._download(platform, attachment)
+        try:
+            if image_type(data):
+                if not vision:
+                    raise _Skipped("file_no_vision")
+                return Upload(_name(attachment), *await read_picture(data)), None
+            text, cut = await read_document(attachment.name, attachment.mime, data, most_chars=room)
+        except Unreadable as error:
+            raise _Skipped(f"file_{error.reason}") from None
+        # Tokens go by bytes: a Chinese character costs three times a Latin one.
+        kept = text.encode(errors="replace")[:room].decode(errors="ignore")
+        cut = cut or len(kept) < len(text)
+        content = storable(f"{kept}\n[The rest is cut off.]" if cut else kept)
+        return Upload(_name(attachment), "text/plain", content.encode()), len(kept) if cut else None
+
+    async def _keep(self, file_id: str, person: str, file: Upload) -> FileRef:
+        await self._db.write(files.add(file_id, person, file))
+        image = file.mime.startswith("image/")
+        tokens = IMAGE_TOKENS if image else len(file.data) // BYTES_PER_TOKEN
+        return FileRef(file_id, file.name, image, tokens)
+
+    async def _transcribe(self, platform: Platform, attachment: Attachment) -> str:
+        if not self.transcriber:
+            raise _Skipped("voice_off")
+        try:
+            text = await self.transcriber.transcribe(attachment.name, await self._download(platform, attachment))
+        except SpeechError as error:
+            log.warning("Could not transcribe a voice note: %s", error)
+            raise _Skipped("voice_failed") from None
+        return storable(text)
+
+    async def _download(self, platform: Platform, attachment: Attachment) -> bytes:
+        megabytes = self._settings.config.limits.file_mb
+        if (attachment.size or 0) <= (limit := megabytes * 1_000_000):
+            if (data := await platform.download(attachment, limit)) is None:
+                raise _Skipped("file_unavailable")
+            if len(data) <= limit:
+                return data
+        raise _Skipped("file_too_big", mb=megabytes)
+
+
+def _name(attachment: Attachment) -> str:
+    """On one line, so that it cannot pass for the file's content or for another message."""
+    printable = "".join(character if character.isprintable() else " " for character in attachment.name[:500])
+    return " ".join(printable.split())[:80] or attachment.kind

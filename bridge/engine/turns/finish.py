@@ -1,0 +1,164 @@
+"""The one way in which a turn ends."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bridge.engine.delivery.packing import Layout, pack_opening, pack_reply
+from bridge.engine.delivery.preview import Preview
+from bridge.engine.hooks.context import ModelUse, TurnEnd
+from bridge.engine.hooks.guards import each, guarded
+from bridge.engine.turns.approvals import unanswered_in
+from bridge.engine.turns.prompt import opening_message
+from bridge.engine.turns.services import Services
+from bridge.engine.turns.turn import Turn
+from bridge.llm.messages import (
+    Message,
+    Role,
+    Text,
+    TextKind,
+    ToolResult,
+    clip,
+    repaired,
+)
+from bridge.storage import files, transcript, turns
+from bridge.storage.database import Statement
+from bridge.storage.outbox import Parcel
+from channels.messages import Chat
+from turnreply import Ending, Failure, Outcome, visible_reply
+
+log = logging.getLogger(__name__)
+
+OFF_LOOP_AT = 4000  # characters; longer replies are laid out in a thread
+# After these failures the message itself may be at fault, and would fail every later turn too.
+HARMFUL = (Failure.OVERFLOW, Failure.REJECTED, Failure.FILTERED, Failure.CRASHED)
+KEPT_OF_HARMFUL = 200
+
+
+class Finisher:
+    def __init__(self, services: Services) -> None:
+        self._services, self._settings = services, services.settings
+
+    async def finish(self, turn: Turn, outcome: Outcome, preview: Preview) -> None:
+        """Commits the transcript row, the snapshot and the bubbles together."""
+        turn.closing = True
+        if turn.stopped:
+            outcome = replace(outcome, ending=Ending.STOPPED, failure=None)
+        await preview.close()
+        registry, context, sides = self._services.registry, self._services.context(turn), list[Chat]()
+        for router in registry.routers:
+            with guarded(router):
+                sides += await router.other_chats(turn.record, turn.record.conversation)
+        end, additions = TurnEnd(outcome, _uses(turn), turn.age), []
+        for hook in registry.in_commit:
+            with guarded(hook):
+                additions.append((hook, list(hook(context, end))))
+        try:
+            await self._commit(turn, outcome, preview, sides, [step for _, steps in additions for step in steps])
+        except Exception:
+            log.exception("The turn's ending could not be stored")
+            end = replace(end, outcome=await self._commit_less(turn, outcome, preview, sides))
+            for hook, statements in additions:
+                with guarded(hook):
+                    await self._services.db.write(*statements)
+        each(registry.after_commit, context, end)
+        log.info("Turn ended in %s: %s", turn.record.chat.key, end.outcome.failure or end.outcome.ending)
+
+    async def _commit_less(self, turn: Turn, outcome: Outcome, preview: Preview, sides: list[Chat]) -> Outcome:
+        """Without what the hooks added, and failing that with a notice in place of the answer.
+
+        Running the turn again would pay for the model again, meet the same fault and show nothing.
+        """
+        with contextlib.suppress(Exception):
+            await self._commit(turn, outcome, preview, sides)
+            return outcome
+        del turn.progress.messages[1:]
+        turn.progress.partial_tool_use = None
+        if not turn.stopped:
+            outcome = replace(outcome, ending=Ending.FAILED, failure=Failure.INTERNAL)
+        outcome = replace(outcome, answer="", asides=(), remarks=(), cut=False)
+        await self._commit(turn, outcome, preview, sides)
+        return outcome
+
+    async def _commit(
+        self, turn: Turn, outcome: Outcome, preview: Preview, sides: list[Chat], more: Sequence[Statement] = ()
+    ) -> None:
+        if len(outcome.answer) + sum(map(len, outcome.asides)) > OFF_LOOP_AT:
+            text, statements = await asyncio.to_thread(self._compose, turn, outcome, preview, sides)
+        else:
+            text, statements = self._compose(turn, outcome, preview, sides)
+        statements += [*self._services.approvals.withdraw_buttons(turn, unanswered_in(turn)), *more]
+        if turn.live:
+            exchange = _exchange(turn, outcome, text)
+            statements += turn.history.join(turn.id, exchange, turn.progress.partial_tool_use)
+        ending = turns.finish(
+            turn.id, ending=outcome.ending, failure=outcome.failure, stale=int(not turn.live), steps=turn.steps
+        )
+        await self._services.db.write(ending, *statements)
+
+    def _compose(
+        self, turn: Turn, outcome: Outcome, preview: Preview, sides: list[Chat]
+    ) -> tuple[str | None, list[Statement]]:
+        chat, asked, profile = turn.record.chat, turn.asked, turn.profile
+        wording, locale = self._settings.wording_in(chat), asked.sender.locale
+        assistant = self._settings.config.assistant
+        text = visible_reply(
+            outcome, turn_id=turn.id, mode=profile.mode, live=turn.live, wording=wording, locale=locale
+        )
+        layout = Layout(
+            turn.id, profile.mode != "chat", assistant.bubbles, preview=preview.stored, pauses=assistant.pauses
+        ).answering(asked)
+        if text and not turn.stopped:
+            statements = self._send(turn, chat, text, layout)
+            for number, side in enumerate(sides):
+                elsewhere = replace(layout, id=f"{turn.id}s{number}s", reply_to=None, preview=None)
+                statements += self._send(turn, side, text, elsewhere)
+        else:
+            previewed = text if text and turn.live and preview.shown else ""
+            parcels = pack_opening(self._services.platforms[chat.platform].channel, previewed, layout, partial=True)
+            statements = self._queue(turn, chat, parcels)
+        if text:
+            facts = {"turn_id": turn.id, "mode": profile.mode, "persona": profile.persona}
+            statements.append(
+                transcript.append(turn.record.conversation, chat, turn.person, "assistant", text, **facts)
+            )
+        return text, statements
+
+    def _send(self, turn: Turn, chat: Chat, text: str, layout: Layout) -> list[Statement]:
+        caption = self._settings.wording.say("reply_in_file", turn.asked.sender.locale)
+        parcels, file = pack_reply(self._services.platforms[chat.platform].channel, text, layout, caption)
+        stored = [files.add(layout.id, turn.person, file)] if file else []
+        return [*stored, *self._queue(turn, chat, parcels)]
+
+    def _queue(self, turn: Turn, chat: Chat, parcels: list[Parcel]) -> list[Statement]:
+        return self._services.courier.send(chat, [replace(parcel, subject=turn.id) for parcel in parcels], turn.id)
+
+
+def _uses(turn: Turn) -> tuple[ModelUse, ...]:
+    calls = (step for step in turn.caller.steps if step["kind"] == "model")
+    return tuple(ModelUse(call["name"], call.get("tokens_in", 0), call.get("tokens_out", 0)) for call in calls)
+
+
+def _exchange(turn: Turn, outcome: Outcome, text: str | None) -> list[Message]:
+    """What the model will remember. Text beside tool calls is in the one stored text, so it is not kept twice."""
+    exchange = []
+    for message in turn.progress.messages or [opening_message(turn)]:
+        if calls := message.calls:
+            exchange.append(Message(Role.ASSISTANT, tuple(calls)))
+        elif not message.internal:
+            exchange.append(_defused(message) if outcome.failure in HARMFUL else message)
+    kind = TextKind.SAID if outcome.ending in (Ending.ANSWERED, Ending.STOPPED) else TextKind.NOTICE
+    return list(repaired([*exchange, Message(Role.ASSISTANT, (Text(text or "", kind, at=time.time()),))]))
+
+
+def _defused(message: Message) -> Message:
+    """Only the start of what the person or the tool said."""
+    said = [
+        part
+        for part in message.parts
+        if isinstance(part, ToolResult) or (isinstance(part, Text) and part.kind is TextKind.SAID)
+    ]
+    return replace(message, parts=tuple(replace(part, text=clip(part.text, KEPT_OF_HARMFUL)) for part in said))

@@ -1,0 +1,118 @@
+"""What the model is told: the system prompt, and the user message that opens a turn."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from bridge.engine.turns.turn import Turn
+from bridge.llm.messages import (
+    AnyPart,
+    Message,
+    Role,
+    Text,
+    TextKind,
+    clip,
+    source_of,
+)
+from bridge.storage.inbox import Request
+from channels.messages import Attachment, Content, Incoming, Quote
+
+DEFAULT_INSTRUCTIONS = "You are a helpful assistant. Answer in the language that you are addressed in."
+CHAT_STYLE = "This is a chat app, so be brief and natural. You may use Markdown."
+GROUP = "This is a group chat. Each message starts with its author's name. Do not start yours with a name."
+LINE_CHARACTERS = 500
+TITLE_CHARACTERS = 300
+
+
+def system_prompt(turn: Turn, sections: Sequence[str]) -> str:
+    lines = [turn.profile.instructions or DEFAULT_INSTRUCTIONS]
+    if turn.profile.mode == "chat":
+        lines.append(CHAT_STYLE)
+    if not turn.record.private:
+        lines.append(GROUP)
+    return "\n".join([*lines, *filter(None, sections)])
+
+
+def opening_message(turn: Turn, more: Sequence[AnyPart] = ()) -> Message:
+    parts = []
+    for request in (request for request in turn.requests if request.overheard):
+        parts.append(Text(clip(described(request.event), LINE_CHARACTERS), TextKind.OVERHEARD, **origin(request)))
+    for request, label, content in _in_view(turn):
+        text, kind = (
+            (_set_off(label, content), TextKind.QUOTED)
+            if isinstance(content, Quote)
+            else (described(content), TextKind.SAID)
+        )
+        parts.append(Text(text, kind, **origin(request, content)))
+    return Message(Role.USER, (*parts, *more), turn.id)
+
+
+def origin(request: Request, content: Content | None = None) -> dict[str, Any]:
+    """The fields of a part that comes from a request's own message, or from one that it refers to."""
+    event = request.event
+    if not isinstance(content, Quote):
+        return {"author": request.person, "source": source_of(event.chat.key, event.id), "at": event.sent_at}
+    chat = event.chat.parent if content.id == event.thread_root else event.chat
+    author = f"{chat.platform}:{content.author_id}" if content.author_id else None
+    return {"author": author, "source": source_of(chat.key, content.id) if content.id else None}
+
+
+def contents(turn: Turn) -> list[tuple[Content, dict[str, Any]]]:
+    """All that the turn is asked about, each with its `origin`: its messages first, then what those refer to."""
+    in_view = sorted(_in_view(turn), key=lambda seen: isinstance(seen[2], Quote))
+    return [(part, origin(request, content)) for request, _, content in in_view for part in content.with_forwards()]
+
+
+def _in_view(turn: Turn) -> Iterator[tuple[Request, str, Incoming | Quote]]:
+    """Each message after those that it refers to. Every part of an album has the same ones, which are given once."""
+    history = turn.history.snapshot
+    knows_root = history.conversation_id == turn.record.chat.key and history.turn_index and history.messages
+    given = set[Quote]()
+    for request in (request for request in turn.requests if not request.overheard):
+        event = request.event
+        for label, quote in (("This thread opens with", event.root), ("In reply to", event.quote)):
+            # Slack gives a thread's first message as the quote of every reply in it.
+            is_known = quote and knows_root and (quote is event.root or quote.id == event.thread_root)
+            if quote and not is_known and quote not in given and (quote.missing or quote.title or as_text(quote)):
+                given.add(quote)
+                yield request, label, quote
+        yield request, "", event
+
+
+def described(event: Incoming) -> str:
+    return attributed(None if event.private else event.sender.name, as_text(event))
+
+
+def attributed(author: str | None, text: str) -> str:
+    return text if author is None else f"{_name(author)}: {_indented(text)}"
+
+
+def as_text(content: Content) -> str:
+    """Only what stands outside brackets is the author's own words."""
+    forwards = (_set_off("Forwarded from", forward) for forward in content.forwards)
+    return "\n".join([content.text, *map(_attachment, content.attachments), *forwards]).strip()
+
+
+def spoken(content: Content, words: str) -> str:
+    whose = f" of {_name(content.author)}, which is quoted or forwarded above" if isinstance(content, Quote) else ""
+    return f"[Said in the voice note{whose}: {_indented(words)}]"
+
+
+def _set_off(label: str, quote: Quote) -> str:
+    title = f', under the title "{_name(quote.title, TITLE_CHARACTERS)}"' if quote.title else ""
+    text = as_text(quote) or ("(it could not be fetched)" if quote.missing else "")
+    return f"[{label} {'you' if quote.from_me else _name(quote.author)}{title}: {_indented(text)}]"
+
+
+def _attachment(file: Attachment) -> str:
+    if (file.is_card or file.kind == "sticker") and file.text:
+        return f"[{_name(file.name) if file.kind == 'card' else file.kind}: {_indented(file.text)}]"
+    return f"[{file.kind}: {_name(file.name)}{f' ({_indented(file.text)})' if file.text else ''}]"
+
+
+def _name(name: str, most: int = 80) -> str:
+    return " ".join(name.split())[:most] or "someone"
+
+
+def _indented(text: str) -> str:
+    """Later lines are indented, so that none can pass for another person's message."""
+    return "\n  ".join(text.splitlines())

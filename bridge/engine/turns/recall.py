@@ -1,0 +1,55 @@
+"""Gets a conversation's history from its snapshot, or else from the transcript."""
+
+import logging
+import time
+from collections.abc import Sequence
+
+from bridge.engine.history.live import History
+from bridge.engine.history.snapshots import DamagedSnapshot, Snapshot, decode, save
+from bridge.engine.turns.prompt import attributed
+from bridge.llm.messages import (
+    Message,
+    Role,
+    Text,
+    source_of,
+)
+from bridge.storage import snapshots, transcript, turns
+from bridge.storage.database import Database, Row
+from channels.messages import Incoming
+
+log = logging.getLogger(__name__)
+
+
+async def recall(db: Database, conversation: str, stored: Sequence[Row]) -> History:
+    try:
+        return History(decode(stored) if stored else Snapshot(conversation, []))
+    except DamagedSnapshot as error:
+        log.error("Rebuilding from the transcript: %s. It is kept in the table damaged_snapshots.", error)
+    snapshot = await rebuilt(db, conversation)
+    await db.write(snapshots.keep_damaged(conversation, time.time()), *save(snapshot))
+    return History(snapshot)
+
+
+async def rebuilt(db: Database, conversation: str) -> Snapshot:
+    messages = _as_messages(await transcript.since_marker(db, conversation))
+    return Snapshot(conversation, messages, sum(bool(message.turn) for message in messages))
+
+
+async def opening_exchange(db: Database, event: Incoming) -> list[Message]:
+    """The exchange in the parent chat that a thread hangs from."""
+    turn_id = event.thread_root and await turns.behind_message(db, event.chat.parent, event.thread_root)
+    return _as_messages(await transcript.of_turn(db, turn_id)) if turn_id else []
+
+
+def _as_messages(rows: Sequence[Row]) -> list[Message]:
+    """Turns that ran side by side are interleaved in the transcript, and whole in a snapshot."""
+    exchanges: dict[str, list[Message]] = {}
+    for row in rows:
+        exchange = exchanges.setdefault(row["turn_id"], [])
+        if row["role"] == Role.USER:
+            source = row["message_id"] and source_of(row["chat"], row["message_id"])
+            said = Text(attributed(row["author"], row["text"]), author=row["person"], source=source, at=row["at"])
+            exchange[:] = [Message(Role.USER, (*(exchange[0].parts if exchange else ()), said), row["turn_id"])]
+        elif exchange:
+            exchange.append(Message(Role.ASSISTANT, (Text(row["text"], at=row["at"]),)))
+    return [message for exchange in exchanges.values() for message in exchange]

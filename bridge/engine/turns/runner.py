@@ -1,0 +1,131 @@
+"""Takes one turn from its claim to its ending, whatever happens on the way."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+from bridge.common.logs import current_turn
+from bridge.engine.agent.progress import Progress
+from bridge.engine.delivery.preview import Preview
+from bridge.engine.hooks.context import TurnContext, today
+from bridge.engine.hooks.guards import ask_each, each, guarded
+from bridge.engine.turns.chat_run import ChatRun
+from bridge.engine.turns.finish import Finisher
+from bridge.engine.turns.prompt import contents, opening_message, system_prompt
+from bridge.engine.turns.quarantine import GUILTY_AT, Quarantine
+from bridge.engine.turns.services import Services
+from bridge.engine.turns.turn import Turn
+from bridge.engine.turns.waiting import GATHER_SECONDS
+from bridge.llm.messages import (
+    Text,
+    TextKind,
+)
+from bridge.storage import zones
+from bridge.storage.states import TurnState
+from channels.messages import Content, Quote
+from turnreply import Ending, Failure, Outcome
+
+log = logging.getLogger(__name__)
+
+EXPIRES_AFTER = 24 * 3600
+
+
+class Runner:
+    def __init__(self, services: Services) -> None:
+        self._services, self._db, self._settings = services, services.db, services.settings
+        self._finisher = Finisher(services)
+        self._quarantine = Quarantine()
+        self.draining = False  # no more turns are to be started
+
+    async def run(self, turn: Turn, on_finished: Callable[[Turn], None]) -> None:
+        current_turn.set(turn.id)
+        platform = self._services.platforms[turn.record.chat.platform]
+        preview = Preview(
+            self._db, self._services.courier, platform, turn.id, turn.asked, whole=turn.profile.mode != "chat"
+        )
+        try:
+            if turn.resumed:
+                await preview.adopt_earlier()
+            turn.is_shown = preview.is_shown
+            outcome = await self._outcome(turn, preview)
+            while turn.extended and not turn.stopped:
+                turn.progress = Progress()
+                outcome = await self._outcome(turn, preview)
+            await self._finisher.finish(turn, outcome, preview)
+        finally:
+            preview.abandon()
+        on_finished(turn)
+        preview.clear_typing()
+
+    async def _outcome(self, turn: Turn, preview: Preview) -> Outcome:
+        context = self._services.context(turn)
+        run, gathers, turn.extended = ChatRun(self._services, turn, context, preview), turn.extended, False
+        if turn.stopped:
+            return run.outcome(Ending.STOPPED)
+        if turn.crashes >= GUILTY_AT:
+            # Without the model's text, in case laying that out is what kills the process.
+            return replace(run.outcome(Ending.FAILED, Failure.CRASHED), asides=())
+        if turn.age > EXPIRES_AFTER:
+            return run.outcome(Ending.FAILED, Failure.EXPIRED)
+        try:
+            # Stopping a turn moves this deadline to now, which cancels whatever it is waiting for.
+            async with asyncio.timeout(None) as turn.deadline:
+                preview.start()
+                if gathers:
+                    await asyncio.sleep(GATHER_SECONDS)
+                if waits := self._quarantine.must_wait(turn.crashes):
+                    self._db.write(turn.checkpoint(TurnState.PAUSED))
+                async with self._quarantine.admit(turn.crashes):
+                    if waits or turn.resumed:
+                        await self._db.write(turn.checkpoint(TurnState.RUNNING))
+                    turn.limit_time(self._settings.config.limits.turn_seconds)
+                    return await self._work(turn, context, run)
+        except Exception:
+            if turn.deadline and turn.deadline.expired():
+                return run.outcome(Ending.TIMED_OUT)
+            log.exception("The turn failed")
+            return run.outcome(Ending.FAILED, Failure.INTERNAL)
+        finally:
+            turn.deadline = None
+
+    async def _work(self, turn: Turn, context: TurnContext, run: ChatRun) -> Outcome:
+        registry, remarks = self._services.registry, turn.progress.remarks
+        for hook in registry.before_turn:
+            with guarded(hook):
+                remarks += [line for line in await hook(context) if line not in remarks]  # it may have resumed
+
+        sections, quotas = (
+            each(registry.prompt_sections, context),
+            each(registry.quotas, self._settings, context.account),
+        )
+        zone_query = zones.of(turn.person, self._settings.config.assistant.timezone)
+        zone, *answers = await ask_each(self._db, [zone_query, *sections, *quotas])
+        run.system = system_prompt(turn, [*(str(text or "") for text in answers[: len(sections)]), today(zone)])
+        if turn.progress.messages:
+            return await run.execute(resumed=True)
+        if over := next(filter(None, answers[len(sections) :]), None):  # since its message was accepted
+            await self._db.write(over.mark_told(turn.person))
+            notice = over.notice(self._settings, turn.asked.sender.locale)
+            return Outcome(Ending.ANSWERED, answer=notice, remarks=tuple(remarks))
+
+        shown = contents(turn)
+        if not any(content.attachments or (isinstance(content, Quote) and content.missing) for content, _ in shown):
+            turn.progress.messages.append(opening_message(turn))
+            return await run.execute()
+
+        endpoint, platform = run.models.first(turn.caller.model), self._services.platforms[turn.record.chat.platform]
+        media = await self._services.attachments.read(
+            platform, turn, shown, vision=endpoint.model.vision, context_tokens=endpoint.context_tokens
+        )
+        if media.remarks and not (media.parts or any(_has_words(content) for content, _ in shown)):
+            return Outcome(Ending.ANSWERED, answer="\n\n".join(media.remarks))
+        told = [Text(f"[The person has been told: {remark}]", TextKind.NOTE) for remark in media.remarks]
+        turn.progress.messages.append(opening_message(turn, [*media.parts, *told]))
+        remarks += media.remarks
+        await run.checkpoint(advanced=True)
+        return await run.execute()
+
+
+def _has_words(content: Content) -> bool:
+    return bool(content.text.strip()) or any(file.is_card for file in content.attachments)

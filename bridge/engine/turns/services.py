@@ -1,0 +1,58 @@
+"""What a turn needs from the rest of the engine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bridge.engine.agent.progress import Progress
+from bridge.engine.agent.run import Run
+from bridge.engine.agent.tools import Toolbox
+from bridge.engine.delivery.courier import Courier
+from bridge.engine.delivery.platforms import Platforms
+from bridge.engine.hooks.bot import Bot
+from bridge.engine.hooks.context import Tool, TurnContext
+from bridge.engine.hooks.registry import Registry
+from bridge.engine.settings import Settings
+from bridge.engine.turns.approvals import Approvals
+from bridge.engine.turns.attachments import AttachmentReader
+from bridge.engine.turns.turn import Turn
+from bridge.llm.messages import user
+from bridge.llm.models import Models
+from bridge.storage.database import Database
+from turnreply import Outcome
+
+
+@dataclass(frozen=True)
+class Services:
+    db: Database
+    settings: Settings
+    platforms: Platforms
+    courier: Courier
+    models: Models
+    attachments: AttachmentReader
+    approvals: Approvals
+    registry: Registry
+    bot: Bot
+
+    def context(self, turn: Turn) -> TurnContext:
+        who = turn.record, turn.asked, turn.person, turn.admin
+        return TurnContext(self.bot, *who, turn.id, tuple(turn.requests), turn.resumed, _TurnAgent(self, turn))
+
+
+@dataclass(frozen=True)
+class _TurnAgent:
+    _services: Services
+    _turn: Turn
+
+    def calls_to(self, tool: str) -> int:
+        return sum(call.name == tool for call in self._turn.progress.calls)
+
+    async def run(self, instructions: str, task: str, may_use: Callable[[Tool], bool], rounds: int) -> Outcome:
+        def is_harmless(tool: Tool) -> bool:
+            """The run has no checkpoint, and nobody to ask."""
+            return tool.read_only and not tool.needs_approval and may_use(tool)
+
+        services, turn = self._services, self._turn
+        tools = Toolbox(services.registry, services.context(turn), turn.profile.tools, is_harmless)
+        seconds = services.settings.config.limits.tool_seconds
+        run = Run(services.models, turn.caller, instructions, Progress([user(task)]), tools, rounds, seconds)
+        return await run.execute()

@@ -1,0 +1,14 @@
+"""The built-in features: a folder each, with a `setup(registry)`. They import `bridge.api`, and not each other."""
+
+# Each with the subcommands that it adds, so that `chatbridge --help` need not import it.
+BUILT_IN: dict[str, dict[str, str]] = {
+    "budgets": {},
+    "pairing": {"pair": "list the people who are waiting to be admitted, or admit or remove one"},
+    "linking": {},
+    "rooms": {},
+    "memory": {},
+    "reminders": {},
+    "knowledge": {},
+    "mcp": {},
+    "delegation": {},
+}

@@ -1,0 +1,32 @@
+"""What each account has used on each day."""
+
+from bridge.api import Database, Row, Statement, StoredTable, accounts, insert
+
+TABLE = StoredTable("usage", "day")
+
+_SUMS = (
+    "SELECT CAST(COALESCE(sum(tokens), 0) AS BIGINT) AS tokens, COALESCE(sum(money), 0) AS money,"
+    " COALESCE(sum(turns), 0) AS turns FROM usage WHERE day = ?"
+)
+
+
+def spent_by(account: str, day: str) -> Statement:
+    """Spending is kept for each account and added up for the person, so linking and unlinking wipes none of it."""
+    return Statement(f"{_SUMS} AND person IN ({accounts.LINKED})", (day, *(account,) * 4))
+
+
+def spent_by_everyone(day: str) -> Statement:
+    return Statement(_SUMS, (day,))
+
+
+def add_turn(account: str, day: str, tokens: int, money: float) -> Statement:
+    sums = "tokens = usage.tokens + excluded.tokens, money = usage.money + excluded.money, turns = usage.turns + 1"
+    return insert(
+        "usage", f"(day, person) DO UPDATE SET {sums}", person=account, day=day, tokens=tokens, money=money, turns=1
+    )
+
+
+async def by_day(db: Database, first_day: str) -> list[Row]:
+    return await db.read(
+        "SELECT day, sum(tokens) AS tokens, sum(money) AS money FROM usage WHERE day >= ? GROUP BY day", first_day
+    )

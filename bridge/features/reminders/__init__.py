@@ -1,0 +1,17 @@
+"""Reminders and scheduled tasks."""
+
+from pathlib import Path
+
+from bridge.api import Command, Registry
+from bridge.features.reminders import command, firing, store, tools
+
+
+def setup(registry: Registry) -> None:
+    registry.config.append(tools.ReminderLimits)
+    registry.phrases.append(Path(__file__).with_name("phrases.toml"))
+    registry.tables.append(store.TABLE)
+    registry.tool_sources.append(tools.offered)
+    registry.commands.append(Command("reminders", command.reminders, takes_arguments=True))
+    registry.jobs.append(firing.keep_firing)
+    registry.before_turn.append(firing.announce)
+    registry.on_zone.append(firing.follow_zone)

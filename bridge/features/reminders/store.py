@@ -1,0 +1,88 @@
+"""Reminders, each with the next time that it is due."""
+
+import json
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from functools import partial
+
+from bridge.api import Database, Row, Scope, Statement, StoredTable, marks, new_id, take_back, update
+from channels.messages import Chat, Sender
+
+KIND = "reminder"  # of a firing in the inbox
+TOPIC = "reminders"  # published when something may be due sooner than before
+
+
+@dataclass(frozen=True, slots=True)
+class Reminder:
+    id: str
+    person: str
+    chat: Chat
+    private: bool
+    server: str | None
+    sender: Sender
+    text: str
+    cron: str | None
+    due_at: int
+
+
+def _decode(row: Row) -> Reminder:
+    sender = json.loads(row["sender"])
+    return Reminder(
+        row["id"],
+        row["person"],
+        Chat.from_key(row["chat"]),
+        bool(row["private"]),
+        row["server"],
+        Sender(**sender | {"roles": tuple(sender["roles"])}),
+        row["text"],
+        row["cron"],
+        row["due_at"],
+    )
+
+
+async def add(
+    db: Database, scope: Scope, sender: Sender, text: str, cron: str | None, due_at: int, most: int
+) -> str | None:
+    """Returns its id, or None if there is no room for it."""
+    record, reminder_id = scope.record, new_id()[:8]
+    place = {"platform": record.chat.platform, "private": int(record.private), "server": record.server}
+    content = {"sender": json.dumps(asdict(sender)), "text": text, "cron": cron, "due_at": due_at}
+    (added,) = await db.write(scope.insert("reminders", most, id=reminder_id, **place, **content))
+    return reminder_id if added else None
+
+
+async def visible(db: Database, scope: Scope) -> list[Reminder]:
+    (rows,) = await db.read_all(scope.narrow("SELECT * FROM reminders WHERE {visible} ORDER BY due_at, id"))
+    return [_decode(row) for row in rows]
+
+
+async def recurring(db: Database, person: str) -> list[Reminder]:
+    rows = await db.read("SELECT * FROM reminders WHERE person = ? AND cron IS NOT NULL", person)
+    return [_decode(row) for row in rows]
+
+
+async def soonest(db: Database, platforms: Collection[str], most: int) -> list[Reminder]:
+    rows = await db.read(
+        f"SELECT * FROM reminders WHERE platform IN ({marks(platforms)}) ORDER BY due_at LIMIT ?", *platforms, most
+    )
+    return [_decode(row) for row in rows]
+
+
+def advance(reminder: Reminder, due_at: int | None) -> Statement:
+    """Does nothing if another worker has moved it on. With no next time, the reminder is over."""
+    unchanged = (reminder.id, reminder.due_at)
+    if due_at is None:
+        return Statement("DELETE FROM reminders WHERE id = ? AND due_at = ?", unchanged)
+    return Statement("UPDATE reminders SET due_at = ? WHERE id = ? AND due_at = ?", (due_at, *unchanged))
+
+
+def cancel(scope: Scope, reminder_id: str) -> Statement:
+    return scope.narrow("DELETE FROM reminders WHERE {visible} AND id = ? RETURNING 1", reminder_id)
+
+
+def _merge(account: str, person: str) -> list[Statement]:
+    """Every reminder is kept, even past the cap, and still goes to the chat where it was set."""
+    return [update("reminders", "person", account, person=person)]
+
+
+TABLE = StoredTable("reminders", "id", merge=_merge, split=partial(take_back, "reminders"))

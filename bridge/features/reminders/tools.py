@@ -1,0 +1,73 @@
+"""Setting, listing and cancelling reminders, for the model."""
+
+import time
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from bridge.api import Count, Limits, Tool, ToolError, TurnContext, one_line, required_text, schema
+from bridge.features.reminders import schedule, store
+from bridge.features.reminders.firing import SHOWN_CHARACTERS
+
+TEXT_CHARACTERS = 2000
+SHORT_ARGUMENT = 100
+WAYS = {"in_minutes": schedule.in_minutes, "at": schedule.at, "cron": schedule.first_firing}
+ABOUT_REMIND = "Schedule a reminder or task in this chat. Give one of in_minutes, at, cron, in the person's local time."
+NEW_REMINDER = schema(
+    "text",
+    text="What to remind of or do then",
+    in_minutes="From now",
+    at="YYYY-MM-DD HH:MM, or HH:MM for its next occurrence",
+    cron="To repeat, e.g. 0 9 * * 1-5",
+)
+
+
+class ReminderLimits(Limits):
+    reminders: Count = 25
+
+
+def offered(turn: TurnContext) -> list[Tool]:
+    is_reminder = turn.requests[-1].kind == store.KIND  # which may set none, or they could breed with nobody asking
+    return [_LIST, _CANCEL] if is_reminder else [_LIST, _CANCEL, _REMIND]
+
+
+async def _remind(turn: TurnContext, arguments: dict[str, Any]) -> str:
+    text, most = required_text(arguments, "text", TEXT_CHARACTERS), turn.settings.of(ReminderLimits).reminders
+    # Some models fill in every parameter, with a blank or a zero for those that they do not mean.
+    given = {way: str(arguments[way]) for way in WAYS if arguments.get(way) not in (None, "", 0, "0")}
+    if len(given) != 1:
+        raise ToolError("give exactly one of in_minutes, at and cron.")
+    (way,), zone = given, await turn.bot.zone(turn.person)
+    when = one_line(required_text(given, way, SHORT_ARGUMENT))
+    due_at, cron = WAYS[way](when, zone, time.time()), when if way == "cron" else None
+    if not (added := await store.add(turn.db, turn.scope, turn.event.sender, text, cron, due_at, most)):
+        raise ToolError(f"not set: the limit of {most} is reached. The person can cancel some with /reminders.")
+    turn.db.publish(store.TOPIC, "")
+    return f"Set, with id {added}. Next due {_told(due_at, zone)}. The person can change zone with /timezone."
+
+
+async def _list_reminders(turn: TurnContext, _: dict[str, Any]) -> str:
+    zone = await turn.bot.zone(turn.person)
+    lines = [
+        f"{r.id}: {_told(r.due_at, zone)}, {r.cron or 'once'}: {one_line(r.text)[:SHOWN_CHARACTERS]}"
+        for r in await store.visible(turn.db, turn.scope)
+    ]
+    return "\n".join([f"It is now {_told(time.time(), zone)}.", *(lines or ["No reminders here."])])
+
+
+async def _cancel(turn: TurnContext, arguments: dict[str, Any]) -> str:
+    wanted = required_text(arguments, "id", SHORT_ARGUMENT)
+    if not (await turn.db.write(store.cancel(turn.scope, wanted)))[0]:
+        raise ToolError("this person has no reminder with that id here.")
+    return "Cancelled."
+
+
+def _told(moment: float, zone: ZoneInfo) -> str:
+    return f"{datetime.fromtimestamp(moment, zone):%A} {schedule.local(moment, zone)} ({zone.key})"
+
+
+_REMIND = Tool("remind", ABOUT_REMIND, NEW_REMINDER, _remind)
+_LIST = Tool(
+    "list_reminders", "Get the current time and this person's reminders.", schema(), _list_reminders, read_only=True
+)
+_CANCEL = Tool("cancel_reminder", "Cancel a reminder.", schema("id", id="From list_reminders"), _cancel)

@@ -1,0 +1,20 @@
+"""Rooms: chats on any platforms that are joined into one."""
+
+from pathlib import Path
+
+from bridge.api import Bot, Registry
+from bridge.features.rooms import store
+from bridge.features.rooms.config import Rooms
+from bridge.features.rooms.preparing import Preparer
+from bridge.features.rooms.relay import Relay
+
+
+def setup(registry: Registry) -> None:
+    def start(bot: Bot) -> None:
+        registry.routers.append(Relay(bot))
+        registry.preparers.update(dict.fromkeys(store.Deferred, Preparer(bot)))
+
+    registry.config.append(Rooms)
+    registry.phrases.append(Path(__file__).with_name("phrases.toml"))
+    registry.tables.append(store.TABLE)
+    registry.on_start.append(start)

@@ -1,0 +1,104 @@
+"""Turns a room's parcels into ordinary ones when their turn to be sent has come."""
+
+import asyncio
+import contextlib
+import itertools
+import time
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bridge.api import Bot, Kind, Parcel, Statement, files, new_id, outbox, storable
+from bridge.features.rooms import lines, store
+from bridge.features.rooms.packing import bubbles, pack
+from bridge.features.rooms.store import Copy, Deferred
+from channels.bubbles import escape
+from channels.markdown.compose import quoted
+from channels.messages import Attachment, Bubble, Chat, Outgoing, Upload
+
+BACKLOG = 4  # this many waiting messages are merged
+MOST_MERGED = 100
+FETCH_SECONDS = 30  # what follows a file waits for it, so a side that is down gets no longer than this
+
+
+class Preparer:
+    def __init__(self, bot: Bot) -> None:
+        self._bot, self._db, self._settings, self._platforms = bot, bot.db, bot.settings, bot.platforms
+
+    async def __call__(self, chat: Chat, ahead: Sequence[Parcel], doubtful: bool) -> list[Statement]:
+        """Changes to make to the outbox before its first parcel is tried."""
+        if ahead[0].kind == Deferred.AMEND:
+            return await self._amend(chat, ahead[0])
+        if ahead[0].kind == Deferred.FETCH:
+            return await self._fetch(chat, ahead[0])
+        # What may have been sent already must go again exactly as it was.
+        return await self._merge(chat) if len(_relays(ahead)) >= BACKLOG and not doubtful else []
+
+    async def _merge(self, chat: Chat) -> list[Statement]:
+        parcels = _relays((await outbox.pending(self._db, chat, MOST_MERGED))[1])
+        found = await store.in_order(self._db, [parcel.subject or "" for parcel in parcels])
+        copies = list(filter(None, itertools.takewhile(bool, found)))
+        renderer, counts = self._platforms[chat.platform].channel.renderer, range(1, len(copies) + 1)
+        count = await asyncio.to_thread(bisect_right, counts, 1, key=lambda n: len(bubbles(copies[:n], renderer)))
+        if count < 2 or len(merged := await pack(copies[:count], renderer, copies[0].id)) != 1:
+            return []
+        return [
+            outbox.rewrite(merged[0]),
+            *(outbox.sent(parcel.message.nonce, None) for parcel in parcels[1:count]),
+            *(store.change(copy, carrier=copies[0].id, place=place) for place, copy in enumerate(copies[:count])),
+            store.show_in(copies[0].id, [merged[0].message.nonce]),
+        ]
+
+    async def _amend(self, chat: Chat, amend: Parcel) -> list[Statement]:
+        statements = [outbox.sent(amend.message.nonce, None)]
+        if not (copies := await store.sharing_carrier(self._db, amend.target or "")):
+            return statements
+        carrier, nonces = copies[0].carrier, copies[0].bubbles.split()
+        # A bubble that is added starts its nonce with the carrier too, and takes none that Discord has seen.
+        parcels = await pack(copies, self._platforms[chat.platform].channel.renderer, carrier + new_id()[:8])
+        changes = [_change(Kind.EDIT, nonce, new.message.bubble) for nonce, new in zip(nonces, parcels, strict=False)]
+        changes += [_change(Kind.DELETE, nonce) for nonce in nonces[len(parcels) :]]
+        changes += [change for copy in copies if copy.id == amend.target for change in _file_deletions(copy)]
+        added = parcels[len(nonces) :]
+        statements.append(store.show_in(carrier, [*nonces[: len(parcels)], *(new.message.nonce for new in added)]))
+        return [*statements, *(outbox.add(chat, change) for change in (*changes, *added))]
+
+    async def _fetch(self, chat: Chat, parcel: Parcel) -> list[Statement]:
+        fetch, file_id = parcel.extra, parcel.file
+        assert fetch and file_id
+        channel, file = self._platforms[chat.platform].channel, Attachment(**fetch["attachment"])
+        if file.spoiler and not channel.capabilities.covers_files:
+            return self._name_instead(chat, parcel, file, "relay_spoiler")
+        upload = outbox.rewrite(replace(parcel, kind=Kind.UPLOAD, extra=None, spoiler=file.spoiler))
+        limit = min(channel.capabilities.upload_limit, self._settings.config.limits.file_mb * 1_000_000)
+        if (stored := await files.load(self._db, file_id)) and len(stored.data) <= limit:
+            return [upload]
+        data = None
+        if file.ref and (file.size or 0) <= limit and fetch["platform"] in self._platforms:
+            with contextlib.suppress(TimeoutError):
+                data = await asyncio.wait_for(self._platforms[fetch["platform"]].download(file, limit), FETCH_SECONDS)
+        if data is not None and len(data) <= limit:
+            fetched = Upload(storable(file.name), file.mime or "application/octet-stream", data)
+            return [files.add(file_id, fetch["person"], fetched), upload]
+        return self._name_instead(chat, parcel, file, "relay_no_file")
+
+    def _name_instead(self, chat: Chat, parcel: Parcel, file: Attachment, why: str) -> list[Statement]:
+        note = quoted(f"📎 {escape(lines.gist(file.name))}\n{self._settings.wording.say(why, None)}")
+        (named, *_) = self._bot.pack(chat, f"{escape(parcel.message.bubble.text)}\n{note}")
+        return [
+            outbox.rewrite(
+                Parcel(Kind.SEND, replace(parcel.message, bubble=named.message.bubble), subject=parcel.subject)
+            )
+        ]
+
+
+def _relays(parcels: Sequence[Parcel]) -> list[Parcel]:
+    return list(itertools.takewhile(lambda parcel: parcel.kind == Deferred.RELAY, parcels))
+
+
+def _change(kind: Kind, target: str, bubble: Bubble | None = None) -> Parcel:
+    return Parcel(kind, Outgoing(bubble or Bubble(""), new_id(), time.time()), target)
+
+
+def _file_deletions(copy: Copy) -> list[Parcel]:
+    return [_change(Kind.DELETE, f"{copy.id}f{index}") for index in range(copy.files if copy.body is None else 0)]

@@ -1,0 +1,89 @@
+"""The copies of each message in a room, and the bubbles that show them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from enum import StrEnum
+
+from bridge.api import Database, Row, Statement, StoredTable, insert, marks, outbox, update
+from channels.messages import Chat
+
+
+class Deferred(StrEnum):
+    """A room's parcels, which are prepared when their turn comes. Each one's subject is its copy."""
+
+    RELAY = "relay"  # a send that may be merged with those behind it
+    AMEND = "amend"  # the message behind a copy has changed; the target is that copy
+    FETCH = "fetch"  # an upload whose file is still on another platform
+
+
+@dataclass(slots=True)
+class Copy:
+    id: str
+    origin: str
+    origin_id: str
+    chat: str
+    person: str
+    author: str
+    heading: str
+    body: str | None
+    gist: str
+    carrier: str
+    place: int = 0
+    bubbles: str = ""  # their nonces, with spaces between
+    files: int = 0
+
+
+_COLUMNS = [field.name for field in fields(Copy)]
+
+
+def _decode(rows: Sequence[Row]) -> list[Copy]:
+    return [Copy(*(row[column] for column in _COLUMNS)) for row in rows]
+
+
+def add(copy: Copy) -> Statement:
+    return insert("relayed", **{column: getattr(copy, column) for column in _COLUMNS}, created_at=time.time())
+
+
+def change(copy: Copy, **columns: str | int | None) -> Statement:
+    return update("relayed", "id", copy.id, **columns)
+
+
+def show_in(carrier: str, nonces: Sequence[str]) -> Statement:
+    """Each copy in a merged bubble knows its nonces, since the first copy may be erased."""
+    return update("relayed", "carrier", carrier, bubbles=" ".join(nonces))
+
+
+async def of_original(db: Database, origin: str, message_id: str) -> list[Copy]:
+    return _decode(await db.read("SELECT * FROM relayed WHERE origin_id = ? AND origin = ?", message_id, origin))
+
+
+async def shown_by(db: Database, chat: Chat, message_id: str) -> list[Copy]:
+    """What one of the bot's own messages is a copy of. Nothing, if it is the assistant's."""
+    subject = await outbox.subject_of(db, chat, message_id)
+    # A file goes under its own copy's id, even if the text was merged.
+    return _decode(await db.read("SELECT * FROM relayed WHERE carrier = ? OR id = ? ORDER BY place", subject, subject))
+
+
+async def sharing_carrier(db: Database, copy_id: str) -> list[Copy]:
+    carrier = "SELECT carrier FROM relayed WHERE id = ?"
+    return _decode(await db.read(f"SELECT * FROM relayed WHERE carrier = ({carrier}) ORDER BY place", copy_id))
+
+
+async def in_order(db: Database, ids: Sequence[str]) -> list[Copy | None]:
+    rows = await db.read(f"SELECT * FROM relayed WHERE id IN ({marks(ids)})", *ids)
+    found = {copy.id: copy for copy in _decode(rows)}
+    return [found.get(copy_id) for copy_id in ids]
+
+
+async def _withdraw_unsent(_: Database, names: Sequence[str]) -> list[Statement]:
+    """An unsent copy stays if other people's messages have been merged into it."""
+    theirs = f"person IN ({marks(names)})"
+    copies = f"SELECT id FROM relayed WHERE {theirs} EXCEPT SELECT carrier FROM relayed WHERE NOT {theirs}"
+    return [outbox.withdraw(Statement(copies, (*names, *names)))]
+
+
+# A heading quotes other people.
+TABLE = StoredTable(
+    "relayed", "id", hidden=("heading",), aged_by="created_at", most_days=3, before_erasure=_withdraw_unsent
+)

@@ -1,0 +1,1 @@
+"""Typed messages, and getting one response from a model. It knows nothing of chats."""

@@ -1,1 +1,0 @@
-"""Rooms: chats on any platforms that are joined into one."""
