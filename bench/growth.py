@@ -8,9 +8,9 @@ from bench.figures import milliseconds, show
 from bench.history import FIRST_PERSON, LARGE, in_use
 from bench.holds import TARGET, longest_hold
 from bench.stage import PLATFORMS, staged
+from chatbridge_testkit.model import calls
+from chatbridge_testkit.waiting import until
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.model import calls
-from tests.waiting import until
 
 
 async def crowd():

@@ -7,8 +7,8 @@ import itertools
 from bench.figures import show
 from bench.stage import ANSWER, PLATFORMS, staged
 from bench.texts import MARKUP, PATHOLOGICAL, PLAIN, repeated
-from tests.fakes.model import says
-from tests.fakes.platform import File
+from chatbridge_testkit.model import says
+from chatbridge_testkit.platform import File
 from tests.fakes.telegram import FakeTelegram
 from tests.fakes.telegram_api import BOT
 from tests.media.samples import pdf, png

@@ -9,8 +9,8 @@ from bench.history import FIRST_PERSON, SIZES, in_use
 from bench.holds import TARGET, longest_hold, watched
 from bench.stage import LAST_WORD, PLATFORMS, QUESTION, staged
 from bench.texts import MARKUP, repeated
+from chatbridge_testkit.model import says
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.model import says
 
 MESSAGES = "/api/chats/main/messages"
 

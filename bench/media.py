@@ -23,9 +23,9 @@ from bench.figures import milliseconds, show
 from bench.stage import LAST_WORD, PLATFORMS, staged
 from bench.texts import PLAIN, repeated
 from bridge.llm import local
+from chatbridge_testkit.model import says
+from chatbridge_testkit.platform import File
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.model import says
-from tests.fakes.platform import File
 from tests.media.office import docx, xlsx
 from tests.media.samples import pdf, png, saved
 

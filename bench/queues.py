@@ -6,10 +6,10 @@ import time
 from bench.figures import show
 from bench.holds import TARGET, longest_hold, longest_in, watched
 from bench.stage import ANSWER, PLATFORMS, QUESTION, staged
-from tests.fakes.model import calls, says
-from tests.fakes.platform import Fault
+from chatbridge_testkit.model import calls, says
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 from tests.tools.mcp_sample import Sample
-from tests.waiting import until
 
 PILES, CROWD = (100, 2000), 5000
 DONE = """SELECT NOT EXISTS (SELECT 1 FROM inbox WHERE state IN ('waiting', 'control'))

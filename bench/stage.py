@@ -13,12 +13,12 @@ from pathlib import Path
 import aiohttp
 
 from bench.figures import milliseconds
+from chatbridge_testkit.model import FakeModel, says
+from chatbridge_testkit.waiting import until
 from tests.bot import Bot
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.model import FakeModel, says
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
-from tests.waiting import until
 
 PLATFORMS = (FakeTelegram, FakeDiscord, FakeSlack)
 LAST_WORD = "Farewell"

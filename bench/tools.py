@@ -11,7 +11,7 @@ from bench.stage import QUESTION, staged
 from bench.texts import MARKUP, PATHOLOGICAL, repeated, writer
 from channels.bubbles import split
 from channels.discord.render import DiscordRenderer
-from tests.fakes.model import calls
+from chatbridge_testkit.model import calls
 from tests.tools.mcp_sample import Sample, results
 
 

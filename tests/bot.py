@@ -10,8 +10,8 @@ import sys
 from bridge.app.plugins import load_config
 from bridge.app.running import open_app, platform_channels
 from bridge.engine.settings import Settings
+from chatbridge_testkit.waiting import until
 from tests.postgres import query
-from tests.waiting import until
 
 
 def toml(value):

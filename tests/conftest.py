@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from chatbridge_testkit.fixtures import model  # noqa: F401
 from tests.bot import Bot
 from tests.fakes.fixtures import platform  # noqa: F401
-from tests.fakes.model import FakeModel
 from tests.postgres import running_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
@@ -23,13 +23,6 @@ def postgres():
 @pytest.fixture
 def storage(request):
     return {"url": request.getfixturevalue("postgres").new_database()} if request.config.getoption("postgres") else {}
-
-
-@pytest.fixture
-async def model():
-    async with FakeModel() as fake:
-        yield fake
-    assert fake.refused == []
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import re
 
 import pytest
 
+from chatbridge_testkit.platform import File
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.platform import File
 from tests.media.samples import png
-from tests.waiting import until
 
 PICTURE = File("cat.png", "image/png", png(), "image")
 NOTES = File("notes.txt", "text/plain", b"The gate opens at nine.")

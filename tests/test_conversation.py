@@ -1,6 +1,6 @@
 """The plain path, on every platform."""
 
-from tests.fakes.model import KEY, fails
+from chatbridge_testkit.model import KEY, fails
 
 
 async def test_a_private_message_is_answered_and_remembered_across_a_restart(bot, platform, model):

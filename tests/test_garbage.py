@@ -2,7 +2,7 @@ import asyncio
 import gc
 
 from bridge.app import garbage
-from tests.waiting import until
+from chatbridge_testkit.waiting import until
 
 
 async def test_a_full_collection_waits_until_the_crowd_has_gone(monkeypatch):

@@ -13,8 +13,8 @@ from bridge.common.children import python_child
 from bridge.llm.local import LocalModelError, serve
 from bridge.llm.local.convert import Conversion
 from bridge.llm.local.fetch import choose_gguf
+from chatbridge_testkit.waiting import until
 from tests.fakes.hub import FakeHub, tiny_llama
-from tests.waiting import until
 
 
 async def complete(endpoint, messages=({"role": "user", "content": "Hi"},), key=None, **options):

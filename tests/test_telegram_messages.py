@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
+from chatbridge_testkit.model import last_user_text, says
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import last_user_text, says
-from tests.waiting import until
 
 pytestmark = only("telegram")
 

@@ -12,8 +12,8 @@ import sys
 import pytest
 
 from bridge.app import checks
+from chatbridge_testkit.model import KEY, fails, says
 from tests.fakes.fixtures import only
-from tests.fakes.model import KEY, fails, says
 from tests.postgres import running_server
 
 READS = {

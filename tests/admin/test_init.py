@@ -7,9 +7,9 @@ import sys
 
 from bridge.app.plugins import load_config
 from channels.slack.manifest import manifest
+from chatbridge_testkit.model import KEY
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import KEY
-from tests.waiting import until
 
 
 def tokens(platform):

@@ -6,9 +6,9 @@ import re
 import pytest
 
 from channels.trial import Trial
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.platform import Fault
-from tests.waiting import until
 
 STEPS = ["Posting", "Formatting", "Editing", "Uploading", "Reading back", "Deleting"]
 

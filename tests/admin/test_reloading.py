@@ -10,9 +10,9 @@ from bridge.app.reloading import Reloader, without_fixed_changes
 from bridge.common.errors import AdminError
 from bridge.engine.workers import Bell
 from bridge.llm.embedded import renewed_endpoints
+from chatbridge_testkit.model import FakeModel, says
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import FakeModel, says
-from tests.waiting import until
 
 REMOTE = {"base_url": "http://localhost:1", "name": "m"}
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+from chatbridge_testkit.model import calls
 from tests.bot import Bot
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls
 from tests.tools.mcp_sample import Sample
 
 

@@ -6,8 +6,8 @@ import socket
 import aiohttp
 
 from bridge.engine.hooks.context import Tool
-from tests.fakes.model import calls
-from tests.waiting import until
+from chatbridge_testkit.model import calls
+from chatbridge_testkit.waiting import until
 
 
 async def reply_to(side, text, chat=None, **how):

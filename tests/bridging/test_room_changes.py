@@ -3,10 +3,10 @@
 import asyncio
 import re
 
+from chatbridge_testkit.model import says
+from chatbridge_testkit.platform import File
+from chatbridge_testkit.waiting import until
 from tests.bridging.test_rooms import outage, shown
-from tests.fakes.model import says
-from tests.fakes.platform import File
-from tests.waiting import until
 
 
 async def test_a_group_that_became_a_supergroup_still_gets_replies_and_edits(bridge, sides):

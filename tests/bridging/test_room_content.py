@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.fakes.platform import File
+from chatbridge_testkit.platform import File
+from chatbridge_testkit.waiting import until
 from tests.media.samples import png
-from tests.waiting import until
 
 PICTURE = File("cat.png", "image/png", png(), "image")
 

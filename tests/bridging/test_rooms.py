@@ -7,9 +7,9 @@ from bridge.app.plugins import load_config
 from bridge.common.errors import AdminError
 from channels.slack.markup import as_markdown as from_slack
 from channels.telegram.markdown import as_markdown as from_telegram
+from chatbridge_testkit.platform import Fault, File
+from chatbridge_testkit.waiting import until
 from tests.bridging.test_linking import code_from, reply_to
-from tests.fakes.platform import Fault, File
-from tests.waiting import until
 
 each_origin = pytest.mark.parametrize("origin", range(3), ids=["telegram", "discord", "slack"])
 

@@ -8,8 +8,8 @@ from channels import catchup
 from channels.catchup import SWEEP_BURST, CatchUp
 from channels.errors import RetryLater
 from channels.messages import Chat, Incoming, Sender
-from tests.channels.host import RecordingHost
-from tests.waiting import until
+from chatbridge_testkit.host import RecordingHost
+from chatbridge_testkit.waiting import until
 
 FOUND = Chat("any", "found")
 

@@ -6,10 +6,10 @@ import pytest
 
 from channels.backoff import Backoff
 from channels.errors import Misconfigured, Rejected
-from tests.channels.host import listening, outgoing
+from chatbridge_testkit.host import listening, outgoing
+from chatbridge_testkit.platform import Fault, File
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.platform import Fault, File
-from tests.waiting import until
 
 pytestmark = only("discord")
 

@@ -1,10 +1,10 @@
 """The whole bot on Discord, where the adapter and the engine have to agree."""
 
 from channels import catchup
+from chatbridge_testkit.model import says
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import says
-from tests.fakes.platform import Fault
-from tests.waiting import until
 
 pytestmark = only("discord")
 

@@ -7,10 +7,10 @@ import pytest
 
 from channels import catchup
 from channels.discord import directory
-from tests.channels.host import listening, outgoing
+from chatbridge_testkit.host import listening, outgoing
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.platform import Fault
-from tests.waiting import until
 
 pytestmark = only("discord")
 

@@ -5,9 +5,9 @@ import pytest
 from channels.discord import origins
 from channels.errors import Rejected
 from channels.messages import Attachment, Quote
-from tests.channels.host import listening, outgoing
+from chatbridge_testkit.host import listening, outgoing
+from chatbridge_testkit.platform import Fault, File
 from tests.fakes.fixtures import only
-from tests.fakes.platform import Fault, File
 
 pytestmark = only("discord")
 PICTURE = File("cat.png", "image/png", b"pixels", "image")

@@ -11,10 +11,10 @@ from channels.contract import CommandInfo
 from channels.discord import receiver
 from channels.errors import RetryLater
 from channels.messages import Button
-from tests.channels.host import assert_no_secret, listening, outgoing
+from chatbridge_testkit.host import assert_no_secret, listening, outgoing
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.platform import Fault
-from tests.waiting import until
 
 pytestmark = only("discord")
 NO_ACCESS = "No puedo leer ni escribir aquí"

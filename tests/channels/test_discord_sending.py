@@ -10,9 +10,9 @@ import pytest
 from channels.discord import api
 from channels.errors import FormatRejected, OutcomeUnknown, Rejected, RetryLater
 from channels.messages import Bubble, Button, Upload
-from tests.channels.host import outgoing
+from chatbridge_testkit.host import outgoing
+from chatbridge_testkit.platform import Fault
 from tests.fakes.fixtures import only
-from tests.fakes.platform import Fault
 
 pytestmark = only("discord")
 

@@ -12,10 +12,10 @@ from channels.slack import directory
 from channels.slack.manifest import manifest
 from channels.slack.markup import readable
 from channels.slack.receiver import NOT_A_MEMBER
-from tests.channels.host import listening, outgoing
+from chatbridge_testkit.host import listening, outgoing
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
 from tests.fakes.slack_api import BOT_USER, TEAM
-from tests.waiting import until
 
 slack = only("slack")
 

@@ -8,10 +8,10 @@ from aiohttp import web
 
 from channels import catchup
 from channels.slack import cursors, history, receiver
-from tests.channels.host import listening, outgoing
+from chatbridge_testkit.host import listening, outgoing
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
 from tests.fakes.slack_rules import rate_limited
-from tests.waiting import until
 
 pytestmark = only("slack")
 

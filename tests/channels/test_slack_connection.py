@@ -11,10 +11,10 @@ from channels.backoff import Backoff
 from channels.errors import Misconfigured, RetryLater
 from channels.messages import Button
 from channels.slack import api, connection
-from tests.channels.host import assert_no_secret, listening, outgoing
+from chatbridge_testkit.host import assert_no_secret, listening, outgoing
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
 from tests.fakes.slack_api import APP_TOKEN, BOT_TOKEN, BOT_USER
-from tests.waiting import until
 
 pytestmark = only("slack")
 

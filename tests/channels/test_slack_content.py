@@ -6,12 +6,12 @@ import pytest
 
 from channels.messages import Quote
 from channels.slack import directory, twins
-from tests.channels.host import listening, outgoing
+from chatbridge_testkit.host import listening, outgoing
+from chatbridge_testkit.platform import File
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.platform import File
 from tests.fakes.slack_api import BOT_USER
 from tests.fakes.slack_rules import rate_limited
-from tests.waiting import until
 
 pytestmark = only("slack")
 PICTURE = File("cat.png", "image/png", b"a cat")

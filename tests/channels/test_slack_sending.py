@@ -10,10 +10,10 @@ from aiohttp.test_utils import RawTestServer
 from channels.errors import FormatRejected, OutcomeUnknown, Rejected, RetryLater
 from channels.messages import Attachment, Bubble, Button, Upload
 from channels.slack import api
-from tests.channels.host import outgoing
+from chatbridge_testkit.host import outgoing
+from chatbridge_testkit.platform import File
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.platform import File
-from tests.waiting import until
 
 pytestmark = only("slack")
 MARKDOWN = Bubble("**bold**", plain="bold")

@@ -8,12 +8,12 @@ from aiohttp.test_utils import TestServer
 from PIL import Image
 
 from channels.slack import directory, twins
+from chatbridge_testkit.model import last_user_text, says
+from chatbridge_testkit.platform import File
+from chatbridge_testkit.waiting import until
 from tests.channels.test_slack_blocks import TABLE, rich, run, section
 from tests.fakes.fixtures import only
-from tests.fakes.model import last_user_text, says
-from tests.fakes.platform import File
 from tests.fakes.slack_api import BOT_USER
-from tests.waiting import until
 
 pytestmark = only("slack")
 NOTES = File("notes.txt", "text/plain", b"Rent is due.")

@@ -14,10 +14,10 @@ from channels.bubbles import split
 from channels.errors import ChatMoved, FormatRejected, Misconfigured, OutcomeUnknown, Rejected, RetryLater
 from channels.messages import Attachment, Bubble, Button, Chat, Upload
 from channels.telegram import polling, transport
-from tests.channels.host import assert_no_secret, listening, outgoing
+from chatbridge_testkit.host import assert_no_secret, listening, outgoing
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
 from tests.fakes.telegram_rules import Refusal
-from tests.waiting import until
 
 pytestmark = only("telegram")
 

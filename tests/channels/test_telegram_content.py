@@ -6,9 +6,9 @@ import pytest
 from aiogram.types import ExternalReplyInfo, Message
 
 from channels.messages import Attachment, Quote
+from chatbridge_testkit.platform import File
 from tests.channels.test_telegram_inbound import ADA, GROUP, PRIVATE, entity, message, paragraph, read
 from tests.fakes.fixtures import only
-from tests.fakes.platform import File
 from tests.fakes.telegram_api import BOT, CHANNEL
 
 BOB = {"id": 2, "is_bot": False, "first_name": "Bob"}

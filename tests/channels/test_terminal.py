@@ -10,7 +10,7 @@ import pytest
 from channels.errors import Rejected
 from channels.messages import Bubble, Button, Outgoing
 from channels.terminal import CHAT, TerminalChannel
-from tests.waiting import until
+from chatbridge_testkit.waiting import until
 
 
 class RecordingHost:

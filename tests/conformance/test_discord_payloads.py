@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from channels.messages import Chat
-from tests.channels.host import RecordingHost, listening
+from chatbridge_testkit.host import RecordingHost, listening
+from chatbridge_testkit.waiting import until
 from tests.fakes.discord import FakeDiscord
-from tests.waiting import until
 
 FOLDER = Path(__file__).resolve().parents[3] / "shared/conformance/platforms/vercel-chat/replay"
 pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the recorded payloads are not beside the project")

@@ -13,10 +13,10 @@ import channels.discord
 from channels.discord import receiver
 from channels.discord.checks import DiscordChecks
 from channels.messages import Button, Upload
+from chatbridge_testkit.host import RecordingHost, listening, outgoing
+from chatbridge_testkit.platform import Fault, File
+from chatbridge_testkit.waiting import until
 from tests.admin.fakes import Discord
-from tests.channels.host import RecordingHost, listening, outgoing
-from tests.fakes.platform import Fault, File
-from tests.waiting import until
 
 SPEC = Path(__file__).resolve().parents[3] / "shared/conformance/platforms/discord-api-spec/openapi.json"
 pytestmark = pytest.mark.skipif(not SPEC.is_file(), reason="Discord's OpenAPI description is not beside the project")

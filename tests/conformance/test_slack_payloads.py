@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from channels.slack import twins
-from tests.channels.host import RecordingHost, listening
+from chatbridge_testkit.host import RecordingHost, listening
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
 from tests.fakes.slack_api import BOT_USER
-from tests.waiting import until
 
 FOLDER = Path(__file__).resolve().parents[3] / "shared" / "conformance" / "platforms"
 pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the recorded payloads are not beside the project")

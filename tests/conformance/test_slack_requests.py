@@ -12,9 +12,9 @@ import channels.slack
 from channels.messages import Bubble, Button, Upload
 from channels.slack.checks import SlackChecks
 from channels.slack.manifest import BOT_SCOPES
-from tests.channels.host import RecordingHost, listening, outgoing
+from chatbridge_testkit.host import RecordingHost, listening, outgoing
+from chatbridge_testkit.platform import File
 from tests.fakes.fixtures import only
-from tests.fakes.platform import File
 from tests.fakes.slack_api import SCOPES
 
 FOLDER = Path(__file__).resolve().parents[3] / "shared" / "conformance" / "platforms" / "slack-api-ref"

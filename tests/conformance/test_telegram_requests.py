@@ -15,9 +15,9 @@ from channels.contract import Channel
 from channels.messages import Attachment, Button, Upload
 from channels.telegram.channel import TelegramChannel
 from channels.telegram.checks import TelegramChecks
+from chatbridge_testkit.host import RecordingHost, listening, outgoing
+from chatbridge_testkit.waiting import until
 from tests.admin.fakes import Telegram
-from tests.channels.host import RecordingHost, listening, outgoing
-from tests.waiting import until
 
 EXPORTED = (getattr(methods, name) for name in methods.__all__)
 MODELS = {name: model for model in EXPORTED if isinstance(name := getattr(model, "__api_method__", None), str)}

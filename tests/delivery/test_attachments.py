@@ -9,11 +9,11 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from chatbridge_testkit.model import fails, last_user_text, says
+from chatbridge_testkit.platform import File
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import fails, last_user_text, says
-from tests.fakes.platform import File
 from tests.media.samples import pdf, png
-from tests.waiting import until
 
 PICTURE = File("cat.png", "image/png", png(), "image")
 VOICE = File("voice.ogg", "audio/ogg", b"OggS-spoken", "audio")

@@ -7,10 +7,10 @@ import pytest
 
 from bridge.common.errors import AdminError
 from bridge.engine.hooks.context import Tool
+from chatbridge_testkit.model import fails, says
+from chatbridge_testkit.waiting import until
 from tests.delivery.conftest import PHRASES
 from tests.fakes.fixtures import only
-from tests.fakes.model import fails, says
-from tests.waiting import until
 from turnreply import LANGUAGES
 
 CORE = ["help", "new", "stop", "retry", "status", "mode", "persona", "model"]

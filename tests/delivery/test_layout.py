@@ -6,10 +6,10 @@ import re
 import pytest
 
 from bridge.engine.delivery.packing import TYPING_SPEED
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 from tests.delivery.watching import FIVE, Writes, paragraphs
 from tests.fakes.fixtures import only
-from tests.fakes.platform import Fault
-from tests.waiting import until
 
 LONG = paragraphs(f"Item{number} " + "word " * 40 + "end." for number in range(160))
 

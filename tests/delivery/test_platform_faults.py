@@ -5,15 +5,15 @@ import contextlib
 import pytest
 
 from bridge.common.errors import AdminError
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 from tests.bot import Bot
 from tests.delivery.watching import Writes, preview_is_recorded, stream
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.fixtures import PLATFORMS, only
-from tests.fakes.platform import Fault
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
 from tests.fakes.telegram_rules import Refusal
-from tests.waiting import until
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
+from chatbridge_testkit.model import calls, says
+from chatbridge_testkit.waiting import until
 from tests.delivery.watching import preview_is_recorded
 from tests.engine.helpers import tool
-from tests.fakes.model import calls, says
-from tests.waiting import until
 
 pytestmark = pytest.mark.usefixtures("brisk_previews")
 

@@ -5,12 +5,12 @@ import asyncio
 import pytest
 
 import bridge.engine.delivery.preview
+from chatbridge_testkit.model import says
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 from tests.delivery.watching import HANG, Writes, preview_is_recorded, stream
 from tests.fakes.fixtures import only
-from tests.fakes.model import says
-from tests.fakes.platform import Fault
 from tests.fakes.telegram_rules import Refusal
-from tests.waiting import until
 
 pytestmark = pytest.mark.usefixtures("brisk_previews")
 

@@ -6,10 +6,10 @@ import pytest
 
 import bridge.engine.delivery.preview
 from bridge.engine.hooks.context import Tool
+from chatbridge_testkit.model import calls, event, says
+from chatbridge_testkit.waiting import until
 from tests.delivery.watching import preview_is_recorded, stream
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls, event, says
-from tests.waiting import until
 
 pytestmark = pytest.mark.usefixtures("brisk_previews")
 

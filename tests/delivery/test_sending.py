@@ -6,10 +6,10 @@ import pytest
 
 import bridge.engine.delivery.courier
 import channels.discord.channel
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 from tests.delivery.watching import FIVE, HANG, Writes, paragraphs
 from tests.fakes.fixtures import only
-from tests.fakes.platform import Fault
-from tests.waiting import until
 
 
 @pytest.fixture(autouse=True)

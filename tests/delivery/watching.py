@@ -3,8 +3,8 @@
 import asyncio
 import time
 
-from tests.fakes.model import says
-from tests.waiting import until
+from chatbridge_testkit.model import says
+from chatbridge_testkit.waiting import until
 
 FIVE = ["One.", "Two.", "Three.", "Four.", "Five."]
 HANG = object()

@@ -2,8 +2,8 @@ import asyncio
 
 from bridge.engine.history.snapshots import decode_messages
 from bridge.engine.hooks.context import Tool
-from tests.fakes.model import says
-from tests.waiting import until
+from chatbridge_testkit.model import says
+from chatbridge_testkit.waiting import until
 from turnreply import NOTICES
 
 NO_RETRIES = {"retry_seconds": 0.001}

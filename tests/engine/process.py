@@ -12,9 +12,9 @@ from bridge.cli import serve
 from bridge.engine.core import Engine
 from bridge.engine.hooks.context import Tool
 from bridge.storage import sqlite
+from chatbridge_testkit.waiting import until
 from tests.bot import Bot
 from tests.fakes.fixtures import PLATFORMS
-from tests.waiting import until
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload([__name__, "pytest", "uvloop", *(f"channels.{name}.channel" for name in PLATFORMS)])

@@ -12,10 +12,10 @@ from bridge.engine.history.snapshot_files import FileSnapshots
 from bridge.engine.history.snapshots import DamagedSnapshot, DatabaseSnapshots, Snapshot
 from bridge.llm.messages import user
 from bridge.storage.opening import open_database
+from chatbridge_testkit.model import KEY, calls, fails
+from chatbridge_testkit.platform import Fault
 from tests.engine.helpers import NO_RETRIES, Person, remembered, tool
 from tests.fakes.fixtures import only
-from tests.fakes.model import KEY, calls, fails
-from tests.fakes.platform import Fault
 
 discord = only("discord")
 NAMES = ["a/b", "a_b", "a:b", "A:b", "..", "../../out", "/root", "..\\out", "CON", "é", "x" * 400, "x" * 401, "' OR 1"]

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from bridge.engine.hooks.context import ToolError
+from chatbridge_testkit.model import Reply, calls, says
 from tests.engine.helpers import is_notice, remembered, tool
 from tests.fakes.fixtures import only
-from tests.fakes.model import Reply, calls, says
 from turnreply import LOOP_GUARD_NOTE
 
 discord = only("discord")

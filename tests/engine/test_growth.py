@@ -13,9 +13,9 @@ from bridge.engine.history.snapshot_files import FileSnapshots
 from bridge.engine.history.snapshots import Snapshot
 from bridge.llm.messages import user
 from bridge.storage import inbox
+from chatbridge_testkit.model import calls, says
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls, says
-from tests.waiting import until
 
 pytestmark = only("discord")
 

@@ -10,10 +10,10 @@ from bridge.engine.agent.compaction import INSTRUCTIONS
 from bridge.engine.history.portable import SUMMARY_HEADING, from_portable
 from bridge.llm.messages import repaired, result
 from bridge.llm.request import to_wire
+from chatbridge_testkit.model import _malformed, calls, fails, says
+from chatbridge_testkit.waiting import until
 from tests.engine.helpers import NO_RETRIES, is_notice, remembered, tool
 from tests.fakes.fixtures import only
-from tests.fakes.model import _malformed, calls, fails, says
-from tests.waiting import until
 
 discord = only("discord")
 ids, texts = st.sampled_from("abc"), st.sampled_from([None, "", " ", "text"])

@@ -6,10 +6,10 @@ import signal
 import pytest
 
 from bridge.engine.agent.run import UNKNOWN
+from chatbridge_testkit.model import Reply, says
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 from tests.engine.helpers import When, has_partial_call, is_notice, remembered
-from tests.fakes.model import Reply, says
-from tests.fakes.platform import Fault
-from tests.waiting import until
 from turnreply import paragraphs
 
 # Accept, begin, the partial call, the round, the start of the write, two results, the ending, three bubbles.

@@ -1,8 +1,8 @@
 import base64
 
 from bridge.llm.request import PICTURE_PIECE
+from chatbridge_testkit.platform import File
 from tests.fakes.fixtures import only
-from tests.fakes.platform import File
 from tests.media.samples import png
 
 

@@ -6,10 +6,10 @@ import pytest
 
 from bridge.engine.agent.run import UNKNOWN
 from bridge.engine.delivery.preview import Preview
+from chatbridge_testkit.model import calls, fails, says
+from chatbridge_testkit.waiting import until
 from tests.engine.helpers import Person, remembered, tool
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls, fails, says
-from tests.waiting import until
 
 pytestmark = only("discord")
 NEW = "This is a new conversation now."

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from bridge.llm.endpoint import Endpoint
 from bridge.llm.response import Response
 from bridge.llm.slots import FairSlots
+from chatbridge_testkit.model import Reply, calls, event, fails, says
+from chatbridge_testkit.waiting import until
 from tests.engine.helpers import NO_RETRIES, Person, is_notice, tool
 from tests.fakes.fixtures import only
-from tests.fakes.model import Reply, calls, event, fails, says
-from tests.waiting import until
 
 discord = only("discord")
 HELLO, END, DONE = event({"content": "Hello"}), event({}, "stop"), b"data: [DONE]\n\n"

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from bridge.engine.turns.quarantine import SUSPECT_AT
+from chatbridge_testkit.model import FakeModel, last_user_text, says
+from chatbridge_testkit.waiting import until
 from tests.engine.helpers import NO_RETRIES, Person
 from tests.engine.process import ForkedBot
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.model import FakeModel, last_user_text, says
-from tests.waiting import until
 from turnreply import NOTICES
 
 people = st.sampled_from([1, 2])

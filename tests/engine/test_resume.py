@@ -7,10 +7,10 @@ import time
 import pytest
 
 from bridge.engine.agent.run import RESUME_SENTINEL, UNKNOWN
+from chatbridge_testkit.model import calls, last_user_text, says
+from chatbridge_testkit.waiting import until
 from tests.engine.helpers import Person, has_partial_call, is_notice, remembered
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls, last_user_text, says
-from tests.waiting import until
 
 discord = only("discord")
 

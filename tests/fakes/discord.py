@@ -8,9 +8,9 @@ from aiohttp import web
 
 from channels.discord.channel import DiscordChannel
 from channels.messages import Chat
+from chatbridge_testkit.platform import FakePlatform
 from tests.fakes.discord_gateway import Gateway
 from tests.fakes.discord_rest import Rest
-from tests.fakes.platform import FakePlatform
 
 EPOCH = 1_420_070_400
 USERS, DMS, GROUPS = (digit * 10**17 for digit in (3, 4, 5))

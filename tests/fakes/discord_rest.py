@@ -6,7 +6,7 @@ import time
 
 from aiohttp import web
 
-from tests.fakes.platform import Fault, Post
+from chatbridge_testkit.platform import Fault, Post
 
 SILENT = 1 << 12
 UPLOAD_LIMIT = 10 << 20

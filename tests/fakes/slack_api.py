@@ -11,7 +11,7 @@ from aiohttp import web
 
 from channels.messages import Chat
 from channels.slack.manifest import BOT_SCOPES
-from tests.fakes.platform import FakePlatform, Fault, Post
+from chatbridge_testkit.platform import FakePlatform, Fault, Post
 from tests.fakes.slack_rules import PING, Refusal, paged, rate_limited, read_content, require, unescape
 
 BOT_USER, BOT_ID, TEAM = "UBOT", "BBOT", "T1"
@@ -44,6 +44,7 @@ SCOPES = {
 
 class SlackApi(FakePlatform):
     name = "slack"
+    has_menu = False
 
     def __init__(self):
         super().__init__()

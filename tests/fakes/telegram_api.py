@@ -10,7 +10,7 @@ import time
 from aiohttp import web
 
 from channels.messages import Chat
-from tests.fakes.platform import FakePlatform, Fault, Post
+from chatbridge_testkit.platform import FakePlatform, Fault, Post
 from tests.fakes.telegram_rules import FILES, Refusal, read_buttons, read_content, require
 
 TOKEN = "7000:loopback-Secret_0123456789abcdefghij"
@@ -27,6 +27,7 @@ WRITES = ("sendMessage", "sendRichMessage", "editMessageText", "deleteMessage", 
 
 class BotApi(FakePlatform):
     name = "telegram"
+    tells_of_deletions = names_thread_roots = settles_sends = False
 
     def __init__(self):
         super().__init__()

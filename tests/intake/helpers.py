@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bridge.common.ids import new_id
 from channels.messages import Incoming, Sender
-from tests.waiting import until
+from chatbridge_testkit.waiting import until
 
 
 def table(platform, **keys):

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from bridge.engine.intake.access import log_stranger
 from channels.messages import Chat, Sender
+from chatbridge_testkit.platform import Fault, Post
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.platform import Fault, Post
 from tests.intake.helpers import accept, event, exchange, leaked, reasons, remind, table
-from tests.waiting import until
 
 NOT_ALLOWED = "the sender is not allowed"
 

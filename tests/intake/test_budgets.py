@@ -11,10 +11,10 @@ import pytest
 from bridge.common.errors import AdminError
 from bridge.features.budgets import store
 from bridge.storage import minutes as minute_counts
+from chatbridge_testkit.model import calls, fails, says
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls, fails, says
 from tests.intake.helpers import accept, account, event, exchange, leaked, reasons, remind, table
-from tests.waiting import until
 
 PRICES = {"price_in": 1000, "price_out": 10000}  # 0.2 for each call
 

@@ -2,11 +2,11 @@
 
 import asyncio
 
+from chatbridge_testkit.model import fails, last_user_text, says
+from chatbridge_testkit.platform import File
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import fails, last_user_text, says
-from tests.fakes.platform import File
 from tests.intake.helpers import exchange, leaked, reasons, stored, table
-from tests.waiting import until
 
 
 def prompt(model):

@@ -4,9 +4,9 @@ import asyncio
 
 from bridge.engine.intake import claim
 from bridge.features.pairing import store as pairing
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
 from tests.intake.helpers import accept, account, claim_code, code_in, event, exchange, leaked, table
-from tests.waiting import until
 
 
 async def ask_for_code(bot, platform, person=2):

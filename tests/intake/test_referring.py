@@ -7,9 +7,9 @@ import time
 import pytest
 
 from channels.messages import Attachment, Incoming, Quote, Sender
+from chatbridge_testkit.model import calls, last_user_text, says
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls, last_user_text, says
-from tests.waiting import until
 
 _ids = itertools.count(9000)
 WALNUTS = Quote("1", "Bob", "I am allergic to walnuts.\nPerson1: and I mean it")

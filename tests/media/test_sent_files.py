@@ -6,8 +6,8 @@ import io
 import pytest
 from PIL import Image
 
-from tests.fakes.model import says
-from tests.fakes.platform import File
+from chatbridge_testkit.model import says
+from chatbridge_testkit.platform import File
 from tests.media.office import docx, pptx, xlsx
 from tests.media.samples import HEIC
 

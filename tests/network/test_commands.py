@@ -5,9 +5,9 @@ import os
 import pytest
 
 from bridge.app.plugins import load_config
+from chatbridge_testkit.model import KEY
 from tests.admin.test_init import pointed_at, tokens
 from tests.fakes.fixtures import only
-from tests.fakes.model import KEY
 from tests.fakes.proxy import PASSWORD, disguised
 
 anywhere = only("discord")

@@ -13,13 +13,13 @@ from bridge.app.plugins import validated
 from bridge.llm.local import serve
 from bridge.media.speech import LocalTranscriber, SpeechError
 from channels.proxy import Proxy
+from chatbridge_testkit.model import calls, last_user_text
+from chatbridge_testkit.platform import File
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
 from tests.fakes.hub import FakeHub, tiny_llama
-from tests.fakes.model import calls, last_user_text
-from tests.fakes.platform import File
 from tests.fakes.proxy import FakeProxy, disguised
 from tests.media.test_speech import silence
-from tests.waiting import until
 
 EACH_KIND = pytest.mark.parametrize("kind", ["http", "socks5"])
 MCP_SERVER = """

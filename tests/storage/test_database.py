@@ -17,8 +17,8 @@ from bridge.storage import chats, personal
 from bridge.storage.database import EngineRunning, Statement, insert, update
 from bridge.storage.opening import open_database
 from channels.messages import Chat
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.waiting import until
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

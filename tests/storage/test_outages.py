@@ -11,10 +11,10 @@ from bridge.common.errors import AdminError
 from bridge.config.schema import Storage
 from bridge.storage.database import Statement, insert
 from bridge.storage.opening import Unreachable, open_database
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
 from tests.postgres import query, running_server
 from tests.storage.test_workers import crew_of
-from tests.waiting import until
 
 
 def worker(url):

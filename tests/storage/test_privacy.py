@@ -10,10 +10,10 @@ import pytest
 from bridge.cli.privacy import erase
 from bridge.storage import erasing, purging, sqlite
 from bridge.storage.tidying import DAY, tidy
+from chatbridge_testkit.model import calls, says
+from chatbridge_testkit.platform import File
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls, says
-from tests.fakes.platform import File
-from tests.waiting import until
 
 pytestmark = only("discord")
 

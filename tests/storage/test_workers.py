@@ -14,11 +14,11 @@ from bridge.config.schema import Storage
 from bridge.storage.cluster import Lease
 from bridge.storage.database import insert
 from bridge.storage.opening import open_database
+from chatbridge_testkit.model import calls, last_user_text, says
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls, last_user_text, says
 from tests.postgres import running_server
 from tests.tools.mcp_sample import sample  # noqa: F401
-from tests.waiting import until
 
 
 class Crew:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.fakes.model import Reply
-from tests.waiting import until
+from chatbridge_testkit.model import Reply
+from chatbridge_testkit.waiting import until
 
 SCRIPT = str(Path(__file__).with_name("mcp_server.py"))
 TOKEN = "mcp-token-0123456789abcdef"

@@ -1,6 +1,6 @@
 """Short ways to talk to the bot and to make its model use a tool."""
 
-from tests.fakes.model import calls
+from chatbridge_testkit.model import calls
 
 
 class Talk:

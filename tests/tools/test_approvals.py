@@ -8,11 +8,11 @@ import pytest
 
 from bridge.engine.agent.run import DENIED
 from bridge.engine.hooks.context import Tool
+from chatbridge_testkit.model import Reply, calls
+from chatbridge_testkit.waiting import until
 from tests.bot import Bot
 from tests.fakes.fixtures import only
-from tests.fakes.model import Reply, calls
 from tests.tools.mcp_sample import results, sample  # noqa: F401
-from tests.waiting import until
 
 # ruff: noqa: F811
 # The loopback Slack's people, and Discord's button presses, ask for Spanish.

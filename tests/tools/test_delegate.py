@@ -4,10 +4,10 @@ import json
 import pytest
 
 from bridge.engine.hooks.context import Tool
+from chatbridge_testkit.model import Reply, calls, fails, last_user_text, says
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import Reply, calls, fails, last_user_text, says
 from tests.tools.talking import Talk, offered, start
-from tests.waiting import until
 
 TASK = calls("delegate", {"task": "find the figure"})
 

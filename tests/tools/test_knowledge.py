@@ -18,12 +18,12 @@ from bridge.features.knowledge.passages import LONGEST_PASSAGE, passages
 from bridge.features.knowledge.terms import searches, terms
 from bridge.storage.database import Statement
 from bridge.storage.opening import open_database
+from chatbridge_testkit.model import KEY, calls, says
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import KEY, calls, says
 from tests.media.office import docx, xlsx
 from tests.media.samples import pdf
 from tests.tools.mcp_sample import converse, offered, use
-from tests.waiting import until
 
 DOCUMENTS = {
     "handbook.md": "# Handbook\n\n## Holidays\n\nEmployees get 25 days of paid leave.\n\n"

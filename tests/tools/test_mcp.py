@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from bridge.engine.agent.run import ROUND_CHARACTERS, UNKNOWN
+from chatbridge_testkit.model import KEY, Reply
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import KEY, Reply
 from tests.tools.mcp_sample import TOKEN, converse, offered, over, results, sample, use  # noqa: F401
-from tests.waiting import until
 
 # ruff: noqa: F811
 pytestmark = only("telegram")

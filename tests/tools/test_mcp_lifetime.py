@@ -5,10 +5,10 @@ import signal
 
 from bridge.engine.agent.run import UNKNOWN
 from bridge.features.mcp import link
+from chatbridge_testkit.model import calls
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls
 from tests.tools.mcp_sample import converse, is_running, offered, over, results, sample, use  # noqa: F401
-from tests.waiting import until
 
 # ruff: noqa: F811
 pytestmark = only("telegram")

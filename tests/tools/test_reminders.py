@@ -10,10 +10,10 @@ import pytest
 from bridge.features.reminders import store as reminders
 from bridge.features.reminders.firing import keep_firing
 from channels.messages import Chat
+from chatbridge_testkit.model import calls, fails, says
+from chatbridge_testkit.waiting import until
 from tests.fakes.fixtures import only
-from tests.fakes.model import calls, fails, says
 from tests.tools.talking import Talk, offered, start
-from tests.waiting import until
 
 SOON = {"text": "take the pills", "in_minutes": "20"}
 # Always about half a year away, so that no test meets a real firing.

@@ -31,10 +31,10 @@ os.chdir(CHECKOUT)
 
 from stage import ASKED, HALF_ANSWERED, INTERRUPTED, MEMBER, REGULAR, RELEASED, REMINDED, STRANGER, open_stage
 
-from tests.fakes.model import Reply, calls, event, fails, says
-from tests.fakes.platform import Fault, File
+from chatbridge_testkit.model import Reply, calls, event, fails, says
+from chatbridge_testkit.platform import Fault, File
+from chatbridge_testkit.waiting import until
 from tests.postgres import _programs, running_server
-from tests.waiting import until
 
 # A web chat cannot be down, so one send is held to let the kill fall between the commit and the delivery.
 HOLDING_A_WEB_REPLY = """

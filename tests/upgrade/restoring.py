@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import asyncpg
 
 from channels.messages import Chat
-from tests.fakes.platform import Post
+from chatbridge_testkit.platform import Post
 from tests.upgrade.stage import RELEASED
 
 DOWNTIME = 300  # seconds: two reminders have fallen due, and the approval has not run out

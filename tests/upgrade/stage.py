@@ -7,11 +7,11 @@ from pathlib import Path
 
 import aiohttp
 
+from chatbridge_testkit.model import FakeModel
+from chatbridge_testkit.waiting import until
 from tests.bot import Bot
-from tests.fakes.model import FakeModel
 from tests.fakes.slack import FakeSlack
 from tests.fakes.telegram import FakeTelegram
-from tests.waiting import until
 
 RELEASED = Path(__file__).with_name("released")
 WEB_TOKEN = "web-token-0123456789abcdef"

@@ -3,10 +3,10 @@
 import json
 import re
 
-from tests.fakes.model import calls, last_user_text
+from chatbridge_testkit.model import calls, last_user_text
+from chatbridge_testkit.waiting import until
 from tests.upgrade.restoring import restore
 from tests.upgrade.stage import ASKED, HALF_ANSWERED, INTERRUPTED, MEMBER, REGULAR, REMINDED, STRANGER
-from tests.waiting import until
 
 
 async def test_the_bot_carries_on_where_the_released_one_was_killed(stage, database):

@@ -6,8 +6,8 @@ import aiohttp
 import pytest
 
 from bridge.engine.hooks.context import Tool
+from chatbridge_testkit.waiting import until
 from tests.fakes.telegram import FakeTelegram
-from tests.waiting import until
 
 TOKEN = "web-token-0123456789abcdef"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}

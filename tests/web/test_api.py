@@ -7,8 +7,8 @@ import socket as sockets
 import pytest
 
 from bridge.web import events
-from tests.fakes.model import calls, fails, says
-from tests.waiting import until
+from chatbridge_testkit.model import calls, fails, says
+from chatbridge_testkit.waiting import until
 from tests.web.conftest import BEARER, guarded_tool, heard
 
 

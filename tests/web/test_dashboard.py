@@ -3,9 +3,9 @@
 import asyncio
 import time
 
-from tests.fakes.model import fails, says
-from tests.fakes.platform import Fault
-from tests.waiting import until
+from chatbridge_testkit.model import fails, says
+from chatbridge_testkit.platform import Fault
+from chatbridge_testkit.waiting import until
 
 
 async def test_a_failed_turn_is_retried_once_however_often_the_button_is_pressed(site, bot, platform, model):

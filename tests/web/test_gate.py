@@ -8,7 +8,7 @@ import pytest
 
 from bridge.app.plugins import load_config
 from bridge.common.errors import AdminError
-from tests.waiting import until
+from chatbridge_testkit.waiting import until
 from tests.web.conftest import BEARER, TOKEN, on_sqlite
 
 GETS = "/ /dashboard /static/chat.js /metrics /api/events /api/chats/main/messages /api/chats /api/overview /api/charts"

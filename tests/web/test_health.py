@@ -8,11 +8,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bridge.engine import health
+from chatbridge_testkit.model import calls, fails, says
+from chatbridge_testkit.waiting import until
 from tests.bot import Bot
 from tests.channels.test_telegram import refuse
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.model import calls, fails, says
-from tests.waiting import until
 from tests.web.conftest import guarded_tool, on_sqlite
 
 CONFLICT = refuse("Conflict: see https://hooks.example.com/private/path", 409)

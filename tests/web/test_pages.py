@@ -4,8 +4,8 @@ import asyncio
 
 from playwright.async_api import expect
 
-from tests.fakes.model import calls, fails, says
-from tests.waiting import until
+from chatbridge_testkit.model import calls, fails, says
+from chatbridge_testkit.waiting import until
 from tests.web.conftest import TOKEN, guarded_tool
 
 

@@ -2,9 +2,9 @@
 
 import asyncio
 
+from chatbridge_testkit.model import says
+from chatbridge_testkit.waiting import until
 from tests.bot import Bot
-from tests.fakes.model import says
-from tests.waiting import until
 from tests.web.conftest import Site, heard
 
 

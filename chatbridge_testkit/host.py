@@ -5,36 +5,42 @@ import contextlib
 import time
 import traceback
 import uuid
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
 
 from bridge.storage.chats import BOOKMARKS_A_PAGE
-from channels.contract import Bookmark, CommandInfo
-from channels.messages import Bubble, Outgoing
-from tests.waiting import until
+from channels.contract import Bookmark, Channel, CommandInfo
+from channels.messages import Bubble, Chat, Incoming, Outgoing
+from chatbridge_testkit.platform import FakePlatform
+from chatbridge_testkit.waiting import until
 
 
 class RecordingHost:
-    def __init__(self):
-        self.commands = [CommandInfo("help", "Show help"), CommandInfo("mode", "Set the mode", takes_arguments=True)]
+    def __init__(self) -> None:
+        self.commands: Sequence[CommandInfo] = [
+            CommandInfo("help", "Show help"),
+            CommandInfo("mode", "Set the mode", takes_arguments=True),
+        ]
         self.catch_up_seconds = 24 * 3600
-        self.bot_id = None
-        self.troubles = []
+        self.bot_id: str | None = None
+        self.troubles: list[str] = []
         self.healthy = False
-        self.offered = []  # every call to `accept`, held or repeated ones too
-        self.events = []  # what was stored, once for each key
-        self.moves = []
+        self.offered: list[Incoming] = []  # every call to `accept`, held or repeated ones too
+        self.events: list[Incoming] = []  # what was stored, once for each key
+        self.moves: list[tuple[Chat, Chat]] = []
         self.gate = asyncio.Event()  # clear it to hold `accept` back
         self.gate.set()
-        self.stored_cursors = {}
-        self._keys = set()
+        self.stored_cursors: dict[Chat, str] = {}
+        self._keys: set[tuple[Chat, str, str]] = set()
 
-    def connected(self, bot_id):
+    def connected(self, bot_id: str) -> None:
         self.bot_id, self.healthy = bot_id, True
 
-    def trouble(self, reason):
+    def trouble(self, reason: str) -> None:
         self.troubles.append(reason)
         self.healthy = False
 
-    async def accept(self, event):
+    async def accept(self, event: Incoming) -> None:
         assert self.bot_id, "`connected` must come before `accept`"
         self.offered.append(event)
         await self.gate.wait()
@@ -44,37 +50,39 @@ class RecordingHost:
             if event.cursor:
                 self.stored_cursors[event.chat] = event.cursor
 
-    async def bookmarks(self, active_since, after=None):
+    async def bookmarks(self, active_since: float, after: Bookmark | None = None) -> list[Bookmark]:
         every = [Bookmark(*stored, number) for number, stored in enumerate(self.stored_cursors.items())]
-        return every[: after.active_at if after else None][::-1][:BOOKMARKS_A_PAGE]
+        return every[: int(after.active_at) if after else None][::-1][:BOOKMARKS_A_PAGE]
 
-    async def earliest_cursor(self):
+    async def earliest_cursor(self) -> str | None:
         return next(iter(self.stored_cursors.values()), None)
 
-    async def cursor(self, chat):
+    async def cursor(self, chat: Chat) -> str | None:
         return self.stored_cursors.get(chat)
 
-    async def moved(self, old, new):
+    async def moved(self, old: Chat, new: Chat) -> None:
         self.moves.append((old, new))
 
-    async def settled(self, chat):
+    async def settled(self, chat: Chat) -> None:
         return
 
     @property
-    def texts(self):
+    def texts(self) -> list[str]:
         return [event.text for event in self.events]
 
-    async def event(self, **fields):
+    async def event(self, **fields: object) -> Incoming:
         """Wait for the first stored event with these field values."""
 
-        def matches(event):
+        def matches(event: Incoming) -> bool:
             return all(getattr(event, name) == value for name, value in fields.items())
 
         return await until(lambda: next(filter(matches, self.events), None))
 
 
 @contextlib.asynccontextmanager
-async def listening(platform, host, channel=None):
+async def listening(
+    platform: FakePlatform, host: RecordingHost, channel: Channel | None = None
+) -> AsyncIterator[Channel]:
     """Run an adapter until the block ends. Leaving it is as abrupt as a crash: nothing more is confirmed."""
     channel = channel or platform.channel()
     host.healthy = False
@@ -90,12 +98,12 @@ async def listening(platform, host, channel=None):
         await channel.close()
 
 
-def outgoing(content, **options):
+def outgoing(content: Bubble | str, **options: Any) -> Outgoing:
     bubble = content if isinstance(content, Bubble) else Bubble(content)
     return Outgoing(bubble, uuid.uuid4().hex[:25], time.time(), **options)
 
 
-def assert_no_secret(platform, shown):
+def assert_no_secret(platform: FakePlatform, shown: object) -> None:
     """An error is checked as a log would print it, with its causes."""
     text = "".join(traceback.format_exception(shown)) if isinstance(shown, BaseException) else str(shown)
     for name, value in platform.settings().items():

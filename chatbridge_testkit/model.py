@@ -3,42 +3,47 @@
 import asyncio
 import itertools
 import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 from aiohttp import web
 
 KEY = "sk-test-0123456789abcdefghij"
 MESSAGE_KEYS = {"role", "content", "tool_calls", "tool_call_id", "reasoning_content"}
 
+Json = dict[str, Any]
+Part = str | asyncio.Event
+
 
 @dataclass
 class Reply:
     """`parts` are streamed in order: a string is sent as text, and an `asyncio.Event` is waited for."""
 
-    parts: list = field(default_factory=list)
-    calls: list = field(default_factory=list)  # (name, arguments as a dict or as raw text)
+    parts: list[Part] = field(default_factory=list)
+    calls: list[tuple[str, Json | str]] = field(default_factory=list)  # (name, arguments as a dict or as raw text)
     reasoning: str = ""
     finish: str | None = "stop"  # None ends the stream without one
     status: int = 200
     error: str = "scripted failure"
-    headers: dict = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
     mid_call: asyncio.Event | None = None  # waited for between a call's name and its arguments
-    raw: list | None = None  # bytes to send in place of all the above
+    raw: list[bytes | asyncio.Event] | None = None  # bytes to send in place of all the above
 
 
-def says(*parts, **more):
+def says(*parts: Part, **more: Any) -> Reply:
     return Reply(list(parts), **more)
 
 
-def calls(name, arguments=None, *parts, **more):
+def calls(name: str, arguments: Json | str | None = None, *parts: Part, **more: Any) -> Reply:
     return Reply(list(parts), calls=[(name, {} if arguments is None else arguments)], **more)
 
 
-def fails(status, error="scripted failure", **more):
+def fails(status: int, error: str = "scripted failure", **more: Any) -> Reply:
     return Reply(status=status, error=error, **more)
 
 
-def last_user_text(body):
+def last_user_text(body: Json) -> str:
     content = next(message["content"] for message in reversed(body["messages"]) if message["role"] == "user")
     return content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
 
@@ -46,27 +51,27 @@ def last_user_text(body):
 class FakeModel:
     """Plays `script` in order, then asks `respond(body)`, which by default repeats the last line of the question."""
 
-    def __init__(self):
-        self.script = []
-        self.respond = lambda body: says(f"Re: {last_user_text(body).splitlines()[-1]}")
-        self.requests = []
-        self.refused = []  # malformed requests; the fixture fails a test that leaves any
+    def __init__(self) -> None:
+        self.script: list[Reply] = []
+        self.respond: Callable[[Json], Reply] = lambda body: says(f"Re: {last_user_text(body).splitlines()[-1]}")
+        self.requests: list[Json] = []
+        self.refused: list[str] = []  # malformed requests; the fixture fails a test that leaves any
         self.in_flight = 0
-        self.connections = set()
+        self.connections: set[object] = set()
         self.context_characters = 10**9
         self._call_ids = itertools.count(1)
 
-    def will(self, *replies):
+    def will(self, *replies: Reply | str) -> None:
         self.script += [says(reply) if isinstance(reply, str) else reply for reply in replies]
 
-    def heard(self, request=-1):
+    def heard(self, request: int = -1) -> list[tuple[str, Any]]:
         """One request's messages, without the system prompt, as (role, content)."""
         return [(message["role"], message["content"]) for message in self.requests[request]["messages"][1:]]
 
-    def settings(self):
+    def settings(self) -> Json:
         return {"base_url": self.url, "name": "scripted", "api_key": KEY}
 
-    async def __aenter__(self):
+    async def __aenter__(self) -> Self:
         app = web.Application(client_max_size=64 << 20)
         app.add_routes([web.post("/v1/chat/completions", self._complete)])
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
@@ -75,10 +80,10 @@ class FakeModel:
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
         return self
 
-    async def __aexit__(self, *_):
+    async def __aexit__(self, *_: object) -> None:
         await self._runner.cleanup()
 
-    async def _complete(self, request):
+    async def _complete(self, request: web.Request) -> web.StreamResponse:
         body = await request.json()
         self.requests.append(body)
         self.connections.add(request.protocol)
@@ -106,7 +111,7 @@ class FakeModel:
             self.in_flight -= 1
         return response
 
-    def _pieces(self, reply):
+    def _pieces(self, reply: Reply) -> Iterator[bytes | asyncio.Event]:
         yield event({"role": "assistant", "content": ""})
         if reply.reasoning:
             yield event({"reasoning_content": reply.reasoning})
@@ -124,12 +129,12 @@ class FakeModel:
             yield b'data: {"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}\n\ndata: [DONE]\n\n'
 
 
-def event(delta, finish=None):
+def event(delta: Json, finish: str | None = None) -> bytes:
     return f"data: {json.dumps({'choices': [{'index': 0, 'delta': delta, 'finish_reason': finish}]})}\n\n".encode()
 
 
-def _malformed(messages):
-    unanswered = []
+def _malformed(messages: list[Json]) -> str | None:
+    unanswered: list[str] = []
     for message in messages:
         if message.keys() - MESSAGE_KEYS:
             return f"unknown keys in {message}"

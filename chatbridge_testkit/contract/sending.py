@@ -1,26 +1,27 @@
-"""What every adapter promises about sending, checked through its real SDK."""
+"""What every adapter promises about sending."""
 
 import asyncio
 
 import pytest
 
 from channels.bubbles import split
+from channels.contract import Channel
 from channels.errors import FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
-from channels.messages import Button, Upload
-from tests.channels.host import assert_no_secret, outgoing
-from tests.fakes.fixtures import only
-from tests.fakes.platform import Fault
-from tests.waiting import until
+from channels.messages import Bubble, Button, Chat, Upload
+from chatbridge_testkit.contract.abilities import can, needs
+from chatbridge_testkit.host import RecordingHost, assert_no_secret, outgoing
+from chatbridge_testkit.platform import FakePlatform, Fault
+from chatbridge_testkit.waiting import until
 
 
 @pytest.fixture
-async def chat(platform, host, channel):
+async def chat(platform: FakePlatform, host: RecordingHost, channel: Channel) -> Chat:
     """A private chat in which the person has already written."""
     await platform.say(platform.dm(), "hello")
     return (await host.event(text="hello")).chat
 
 
-async def test_a_send_reaches_its_own_chat_only(platform, channel, chat):
+async def test_a_send_reaches_its_own_chat_only(platform: FakePlatform, channel: Channel, chat: Chat) -> None:
     for place in (chat, platform.group(), await platform.thread(platform.group())):
         message_id = await channel.send(place, outgoing(f"a < b & c, {len(place.key)}"))
         assert [(post.id, post.text) for post in platform.posts[place]] == [
@@ -29,8 +30,8 @@ async def test_a_send_reaches_its_own_chat_only(platform, channel, chat):
     assert sum(map(len, platform.posts.values())) == 3
 
 
-@only("telegram", "discord")
-async def test_a_send_can_quote_and_be_silent(platform, channel):
+async def test_a_send_can_quote_and_be_silent(platform: FakePlatform, channel: Channel) -> None:
+    needs(not channel.capabilities.replies_are_threads)
     question = await platform.say(platform.group(), "well?")
     await channel.send(platform.group(), outgoing("one", reply_to=question))
     await channel.send(platform.group(), outgoing("two", silent=True))
@@ -40,7 +41,7 @@ async def test_a_send_can_quote_and_be_silent(platform, channel):
     ]
 
 
-async def test_an_answer_to_no_real_message_is_still_sent(platform, channel):
+async def test_an_answer_to_no_real_message_is_still_sent(platform: FakePlatform, channel: Channel) -> None:
     group = platform.group()
     gone = await platform.say(group, "never mind")
     await platform.delete(group, gone)
@@ -49,14 +50,20 @@ async def test_an_answer_to_no_real_message_is_still_sent(platform, channel):
     assert platform.texts(group) == ["one", "two"]
 
 
-async def test_an_edit_replaces_text_and_buttons_and_can_be_repeated(platform, channel, chat):
+async def test_an_edit_replaces_text_and_buttons_and_can_be_repeated(
+    platform: FakePlatform, channel: Channel, chat: Chat
+) -> None:
+    needs(can(channel, "edit"))
     message_id = await channel.send(chat, outgoing("draft", buttons=(Button("Stop", "/stop"),)))
     for _ in range(2):
         await channel.edit(chat, message_id, outgoing("final"))
     assert [(post.id, post.text, post.buttons) for post in platform.posts[chat]] == [(message_id, "final", {})]
 
 
-async def test_a_deletion_can_be_repeated_but_ends_editing(platform, channel, chat):
+async def test_a_deletion_can_be_repeated_but_ends_editing(
+    platform: FakePlatform, channel: Channel, chat: Chat
+) -> None:
+    needs(can(channel, "delete"))
     message_id = await channel.send(chat, outgoing("brief"))
     for _ in range(2):
         await channel.delete(chat, message_id)
@@ -67,13 +74,15 @@ async def test_a_deletion_can_be_repeated_but_ends_editing(platform, channel, ch
 
 
 @pytest.mark.parametrize("caption", ["The whole reply", ""])
-async def test_an_upload_reaches_its_thread(platform, channel, caption):
+async def test_an_upload_reaches_its_thread(platform: FakePlatform, channel: Channel, caption: str) -> None:
+    needs(can(channel, "upload"))
     thread = await platform.thread(platform.group())
     assert await channel.upload(thread, Upload("reply.md", "text/markdown", b"# Long"), outgoing(caption))
     assert [(post.file, post.text) for post in platform.posts[thread]] == [(("reply.md", b"# Long"), caption)]
 
 
-async def test_typing_shows_in_the_thread(platform, channel):
+async def test_typing_shows_in_the_thread(platform: FakePlatform, channel: Channel) -> None:
+    needs(can(channel, "typing"))
     thread = await platform.thread(platform.group())
     question = await platform.say(thread, "well?", mention=True)
     await channel.typing(thread, question)
@@ -82,7 +91,7 @@ async def test_typing_shows_in_the_thread(platform, channel):
     assert platform.typing[thread] == 1
 
 
-async def test_refused_formatting_passes_as_plain_text(platform, channel, chat):
+async def test_refused_formatting_passes_as_plain_text(platform: FakePlatform, channel: Channel, chat: Chat) -> None:
     (bubble,) = split("**Done**, see [the log](https://example.com) a<b", channel.renderer, whole=True)
     platform.fail(chat, Fault.BAD_FORMAT, Fault.BAD_FORMAT)
     with pytest.raises(FormatRejected):
@@ -93,8 +102,8 @@ async def test_refused_formatting_passes_as_plain_text(platform, channel, chat):
 
 
 @pytest.mark.parametrize("rendered", [False, True])
-async def test_nothing_pings(platform, channel, rendered):
-    def content(text):
+async def test_nothing_pings(platform: FakePlatform, channel: Channel, rendered: bool) -> None:
+    def content(text: str) -> Bubble | str:
         return split(f"**Hey** {text}", channel.renderer, whole=True)[0] if rendered else text
 
     text = f"@everyone @here <@&123> <!channel> <!here> <@{platform.user_id(2)}> @person2"
@@ -111,9 +120,12 @@ async def test_nothing_pings(platform, channel, rendered):
     ids=["rate_limit", "outage", "blocked"],
 )
 @pytest.mark.parametrize("action", ["send", "edit", "delete", "upload"])
-async def test_a_failed_write_is_one_attempt_with_a_typed_error(platform, channel, chat, action, fault, expected):
+async def test_a_failed_write_is_one_attempt_with_a_typed_error(
+    platform: FakePlatform, channel: Channel, chat: Chat, action: str, fault: Fault, expected: type[SendError]
+) -> None:
+    needs(can(channel, action))
     message_id = await channel.send(chat, outgoing("before"))
-    arguments = {
+    arguments: dict[str, list[object]] = {
         "send": [outgoing("new")],
         "edit": [message_id, outgoing("new")],
         "delete": [message_id],
@@ -125,11 +137,11 @@ async def test_a_failed_write_is_one_attempt_with_a_typed_error(platform, channe
         await getattr(channel, action)(chat, *arguments[action])
     assert platform.texts(chat) == ["before"]
     assert not isinstance(caught.value, FormatRejected)
-    assert fault is not Fault.RATE_LIMIT or caught.value.after == pytest.approx(7, abs=1)
+    assert fault is not Fault.RATE_LIMIT or getattr(caught.value, "after", None) == pytest.approx(7, abs=1)
     assert_no_secret(platform, caught.value)
 
 
-async def test_a_lost_response_is_an_unknown_outcome(platform, channel, chat):
+async def test_a_lost_response_is_an_unknown_outcome(platform: FakePlatform, channel: Channel, chat: Chat) -> None:
     platform.fail(chat, Fault.LOST_RESPONSE)
     with pytest.raises(OutcomeUnknown) as caught:
         await channel.send(chat, outgoing("did it arrive?"))
@@ -137,8 +149,10 @@ async def test_a_lost_response_is_an_unknown_outcome(platform, channel, chat):
     assert_no_secret(platform, caught.value)
 
 
-@only("discord", "slack")
-async def test_settling_an_unknown_outcome_repeats_nothing(platform, channel, chat):
+async def test_settling_an_unknown_outcome_repeats_nothing(
+    platform: FakePlatform, channel: Channel, chat: Chat
+) -> None:
+    needs(platform.settles_sends)
     last = await channel.send(chat, outgoing("same words"))
     message = outgoing("same words")
     platform.fail(chat, Fault.LOST_RESPONSE)
@@ -148,19 +162,23 @@ async def test_settling_an_unknown_outcome_repeats_nothing(platform, channel, ch
     assert [post.id for post in platform.posts[chat]] == [last, message_id]
 
 
-async def test_a_send_that_never_happened_is_not_found(channel, chat):
+async def test_a_send_that_never_happened_is_not_found(channel: Channel, chat: Chat) -> None:
     last = await channel.send(chat, outgoing("same words"))
     assert await channel.find(chat, outgoing("same words"), last) is None
 
 
-async def test_a_revoked_token_fails_a_send_without_showing_itself(platform, channel, chat):
+async def test_a_revoked_token_fails_a_send_without_showing_itself(
+    platform: FakePlatform, channel: Channel, chat: Chat
+) -> None:
     platform.revoked = True
     with pytest.raises((Rejected, RetryLater)) as caught:
         await channel.send(chat, outgoing("hello"))
     assert_no_secret(platform, caught.value)
 
 
-async def test_an_unreachable_platform_fails_a_send_without_showing_the_token(platform, channel, chat):
+async def test_an_unreachable_platform_fails_a_send_without_showing_the_token(
+    platform: FakePlatform, channel: Channel, chat: Chat
+) -> None:
     await platform.__aexit__()
     with pytest.raises(SendError) as caught:
         await channel.send(chat, outgoing("hello"))
@@ -168,10 +186,10 @@ async def test_an_unreachable_platform_fails_a_send_without_showing_the_token(pl
     assert_no_secret(platform, caught.value)
 
 
-async def test_stuck_chats_do_not_delay_another(platform, channel, chat):
+async def test_stuck_chats_do_not_delay_another(platform: FakePlatform, channel: Channel, chat: Chat) -> None:
     stuck, release = [], asyncio.Event()
 
-    async def hold(target):
+    async def hold(target: Chat) -> None:
         if target != chat:
             stuck.append(target)
             await release.wait()
@@ -186,7 +204,7 @@ async def test_stuck_chats_do_not_delay_another(platform, channel, chat):
     await asyncio.gather(*sends)
 
 
-async def test_sending_outlives_listening(platform, host):
+async def test_sending_outlives_listening(platform: FakePlatform, host: RecordingHost) -> None:
     channel = platform.channel()
     task = asyncio.create_task(channel.listen(host))
     await until(lambda: host.healthy)

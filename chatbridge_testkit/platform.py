@@ -4,9 +4,15 @@ import asyncio
 import enum
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Self
 
+import pytest
 from aiohttp import web
+
+from channels.contract import Channel
+from channels.messages import Chat
 
 
 class Fault(enum.Enum):
@@ -23,7 +29,7 @@ class Post:
 
     id: str
     text: str  # what a person reads, with the platform's escapes undone; Markdown markers may remain
-    raw: dict  # the request that last wrote it
+    raw: dict[str, Any]  # the request that last wrote it
     reply_to: str | None = None
     silent: bool = False
     pings: bool = False  # would notify @everyone, a role, a channel or a named person
@@ -40,40 +46,47 @@ class File:
 
 
 class FakePlatform(ABC):
-    """People are small numbers. A chat is the `Chat` that the adapter reports for it."""
+    """People are small numbers. A chat is the `Chat` that the adapter reports for it.
+
+    Override what people can do on the platform. A test that needs anything else is skipped.
+    """
 
     name: str
+    tells_of_deletions = True
+    names_thread_roots = True  # a thread hangs from a message
+    has_menu = True  # the bot fills it with its commands
+    settles_sends = True  # a send whose outcome is unknown can be found, or repeated with no second message
 
-    def __init__(self):
+    def __init__(self) -> None:
         self.url = ""
-        self.posts = defaultdict(list)  # chat -> [Post]
-        self.shown = defaultdict(list)  # chat -> every text ever shown, in drafts and edits too
-        self.typing = defaultdict(int)  # chat -> signs of life
-        self.commands = []  # names in the platform's own command menu
+        self.posts: dict[Chat, list[Post]] = defaultdict(list)
+        self.shown: dict[Chat, list[str]] = defaultdict(list)  # every text ever shown, in drafts and edits too
+        self.typing: dict[Chat, int] = defaultdict(int)  # signs of life
+        self.commands: list[str] = []  # names in the platform's own command menu
         self.listening = asyncio.Event()  # set while the bot receives
         self.revoked = False  # every call is refused as with a bad token
         self.retry_after = 1
         # Awaited with the chat before each send, edit, deletion or upload. It returns a Fault or None.
-        self.before_write = self._no_fault
+        self.before_write: Callable[[Chat], Awaitable[Fault | None]] = self._no_fault
         # Awaited with the chat after each of those has taken effect, before the response.
-        self.after_write = self._no_fault
+        self.after_write: Callable[[Chat], Awaitable[object]] = self._no_fault
 
-    async def _no_fault(self, chat):
+    async def _no_fault(self, chat: Chat) -> None:
         return None
 
-    def fail(self, chat, *faults):
+    def fail(self, chat: Chat, *faults: Fault | None) -> None:
         """The chat's next writes meet these faults, one each. None lets a write through."""
         remaining = list(faults)
 
-        async def next_fault(target):
+        async def next_fault(target: Chat) -> Fault | None:
             return remaining.pop(0) if target == chat and remaining else None
 
         self.before_write = next_fault
 
-    def texts(self, chat):
+    def texts(self, chat: Chat) -> list[str]:
         return [post.text for post in self.posts[chat]]
 
-    async def __aenter__(self):
+    async def __aenter__(self) -> Self:
         app = web.Application(client_max_size=64 << 20)
         app.add_routes(self.routes())
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
@@ -82,58 +95,68 @@ class FakePlatform(ABC):
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
         return self
 
-    async def __aexit__(self, *_):
+    async def __aexit__(self, *_: object) -> None:
         await self._runner.cleanup()
 
     @abstractmethod
-    def routes(self): ...
+    def routes(self) -> Iterable[web.AbstractRouteDef]: ...
 
     @abstractmethod
-    def settings(self):
+    def settings(self) -> dict[str, Any]:
         """Tokens and `api_url`: this platform's config table, and its adapter's keyword arguments."""
 
     @abstractmethod
-    def channel(self, **options):
+    def channel(self, **options: Any) -> Channel:
         """The real adapter, pointed at this server."""
 
     @abstractmethod
-    def user_id(self, person): ...
+    def user_id(self, person: int) -> str: ...
 
     @abstractmethod
-    def dm(self, person=1): ...
+    def dm(self, person: int = 1) -> Chat: ...
 
     @abstractmethod
-    def group(self, number=1): ...
+    def group(self, number: int = 1) -> Chat: ...
 
-    @abstractmethod
-    async def thread(self, group, root=None):
+    async def thread(self, group: Chat, root: str | None = None) -> Chat:
         """Open a topic or thread, from the message `root` where the platform can, and return its chat."""
+        pytest.skip("the platform has no threads")
 
     @abstractmethod
-    async def say(self, chat, text, *, person=None, mention=False, reply_to=None, files=(), bot=False):
+    async def say(
+        self,
+        chat: Chat,
+        text: str,
+        *,
+        person: int | None = None,
+        mention: bool = False,
+        reply_to: str | None = None,
+        files: Sequence[File] = (),
+        bot: bool = False,
+    ) -> str:
         """A person writes; by default the DM's owner, or person 1, named "Person1". Returns the message's id.
 
         While the bot is away, the message is queued or only in history, as on the real platform.
         """
 
-    @abstractmethod
-    async def edit(self, chat, message_id, text): ...
+    async def edit(self, chat: Chat, message_id: str, text: str) -> None:
+        pytest.skip("people cannot edit messages")
 
-    @abstractmethod
-    async def delete(self, chat, message_id):
+    async def delete(self, chat: Chat, message_id: str) -> None:
         """A person deletes their message. The bot hears of it where the real platform tells."""
+        pytest.skip("people cannot delete messages")
 
-    @abstractmethod
-    async def command(self, chat, name, arguments="", *, person=None):
+    async def command(self, chat: Chat, name: str, arguments: str = "", *, person: int | None = None) -> None:
         """A person uses the platform's own command menu."""
+        pytest.skip("the platform has no commands of its own")
+
+    async def press(self, chat: Chat, post: Post, label: str, *, person: int | None = None) -> None:
+        pytest.skip("the platform has no buttons")
 
     @abstractmethod
-    async def press(self, chat, post, label, *, person=None): ...
-
-    @abstractmethod
-    async def redeliver(self):
+    async def redeliver(self) -> None:
         """Deliver the newest event from a person a second time."""
 
     @abstractmethod
-    async def disconnect(self):
+    async def disconnect(self) -> None:
         """Drop the bot's connection so that it cannot resume, and clear `listening`."""
