@@ -6,7 +6,7 @@
 from bridge.common.codes import as_issued, new_code
 from bridge.common.errors import AdminError
 from bridge.common.ids import new_id
-from bridge.common.secrets import redact, storable
+from bridge.common.secrets import redact, remember_latest, storable
 from bridge.config.schema import Config, Limits, PlatformTable
 from bridge.config.values import Amount, Count, LocalPath, Quota, Seconds, Secret, Table, Url
 from bridge.engine.hooks.arguments import one_line, required_text, schema
@@ -22,7 +22,7 @@ from bridge.engine.hooks.context import (
     TurnEnd,
     today,
 )
-from bridge.engine.hooks.registry import Registry, Route, Router, Subcommand
+from bridge.engine.hooks.registry import Registry, Route, Router, SettingsSubcommand, Subcommand
 from bridge.engine.hooks.verdicts import Accepted, Overrun, Refused, Verdict, Why, figure, local_time
 from bridge.engine.settings import Settings
 from bridge.engine.workers import Bell
@@ -67,6 +67,7 @@ __all__ = [
     "Seconds",
     "Secret",
     "Settings",
+    "SettingsSubcommand",
     "Statement",
     "StoredTable",
     "Subcommand",
@@ -94,6 +95,7 @@ __all__ = [
     "outbox",
     "read_document",
     "redact",
+    "remember_latest",
     "required_text",
     "schema",
     "storable",

@@ -20,3 +20,13 @@ def test_a_short_web_token_will_do_on_loopback_alone(tmp_path, exposure):
     path.write_text(f"{path.read_text()}{exposure}")
     with pytest.raises(AdminError, match="web: token needs at least 16 characters"):
         load_config(path)
+
+
+def test_secrets_that_keep_being_replaced_do_not_pile_up(monkeypatch):
+    monkeypatch.setattr(secrets, "_known", ())
+    monkeypatch.setattr(secrets, "_latest", {})
+    secrets.remember(["a-fixed-key"])
+    for number in range(100):
+        secrets.remember_latest("server", [f"access-{number:03}", "refresh-token"])
+    said = secrets.redact("a-fixed-key refresh-token access-099 access-098 access-000")
+    assert said == "[hidden] [hidden] [hidden] [hidden] access-000"

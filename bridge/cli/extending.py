@@ -3,8 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
+from bridge.app.network import follow_config
 from bridge.app.plugins import load_config, load_features
 from bridge.cli.maintenance import open_tables
+from bridge.engine.hooks.registry import SettingsSubcommand
 from bridge.engine.settings import Settings
 from channels.built_in import SPECS
 
@@ -26,5 +28,9 @@ def extend(asked: Namespace, add: Callable[[str, str, str], ArgumentParser], own
 
 
 async def run(settings: Settings, arguments: Namespace) -> None:
+    if isinstance(arguments.subcommand, SettingsSubcommand):
+        follow_config(settings.config)
+        await arguments.subcommand.run(settings, arguments)
+        return
     async with open_tables(settings) as db:
         await arguments.subcommand.run(db, arguments)

@@ -7,13 +7,24 @@ HIDDEN = "[hidden]"
 SHORTEST_IN_LOGS = 4
 SHORTEST_IN_CHATS = 16
 KEY_PREFIXES = ("sk-", "xoxb-", "xapp-")  # no ordinary word, however short
+LATEST_KEPT = 12
 
 _known: tuple[str, ...] = ()
+_latest: dict[str, list[str]] = {}
 
 
 def remember(secrets: Iterable[str]) -> None:
     global _known
     _known = tuple(sorted({*_known, *secrets}, key=len, reverse=True))
+
+
+def remember_latest(owner: str, secrets: Iterable[str]) -> None:
+    """For secrets that keep being replaced, such as access tokens. An owner's oldest are forgotten."""
+    global _known
+    newest_first = list(dict.fromkeys([*secrets, *_latest.get(owner, ())]))
+    _latest[owner], forgotten = newest_first[:LATEST_KEPT], newest_first[LATEST_KEPT:]
+    _known = tuple(secret for secret in _known if secret not in forgotten)
+    remember(secret for kept in _latest.values() for secret in kept)
 
 
 def redact(text: str, shortest: int = SHORTEST_IN_LOGS) -> str:

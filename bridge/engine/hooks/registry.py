@@ -54,6 +54,16 @@ class Subcommand:
     add_arguments: Callable[[ArgumentParser], object] = lambda _: None
 
 
+@dataclass(frozen=True)
+class SettingsSubcommand:
+    """A subcommand that gets the settings, with their proxy in force, and opens no database."""
+
+    name: str
+    about: str
+    run: Callable[[Settings, Namespace], Awaitable[None]]
+    add_arguments: Callable[[ArgumentParser], object] = lambda _: None
+
+
 @dataclass
 class Registry:
     """`setup` runs several times, and before the config is read. Costly work goes in `on_start`."""
@@ -67,7 +77,7 @@ class Registry:
     commands: list[Command] = field(default_factory=list)
     jobs: list[Callable[[Bot], Awaitable[None]]] = field(default_factory=list)  # each runs again if it fails
     routes: list[Route] = field(default_factory=list)
-    subcommands: list[Subcommand] = field(default_factory=list)
+    subcommands: list[Subcommand | SettingsSubcommand] = field(default_factory=list)
     # For `doctor`: subjects, each with its check.
     checks: list[Callable[[Settings], Iterable[tuple[str, Awaitable[list[Finding]]]]]] = field(default_factory=list)
     # Keys for one of the dashboard's views, "overview" or "charts".
