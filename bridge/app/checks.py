@@ -13,6 +13,8 @@ from bridge.common.errors import AdminError
 from bridge.config.schema import DEFAULT, Config, Storage
 from bridge.llm.embedded import open_endpoint
 from bridge.llm.failures import ModelError
+from bridge.llm.messages import user
+from bridge.llm.request import ModelRequest
 from bridge.llm.response import Response
 from bridge.storage import inspecting
 from bridge.storage.migrating import NewerDatabase, pending
@@ -62,12 +64,12 @@ async def check_place(checks: Checks, place: Chat) -> list[Finding]:
 
 async def check_model(config: Config, label: str) -> list[Finding]:
     model, response = config.all_models[label], Response()
-    body = {"messages": [{"role": "user", "content": "Reply with the one word: ready"}]}
+    request = ModelRequest("", [user("Reply with the one word: ready")])
     table = "[model]" if label == DEFAULT else f"[models.{label}]"
     async with contextlib.AsyncExitStack() as stack:
         try:
             endpoint = await open_endpoint(label, model, stack)
-            await endpoint.stream(await stack.enter_async_context(http_session()), body, config.limits, response)
+            await endpoint.stream(await stack.enter_async_context(http_session()), request, config.limits, response)
         except AdminError as error:
             return [failed("The embedded model did not start.", str(error))]
         except ModelError as error:

@@ -12,7 +12,7 @@ import aiohttp
 from bridge.config.schema import DEFAULT, Limits
 from bridge.llm.endpoint import Endpoint
 from bridge.llm.failures import ModelError, ToolsUnsupported
-from bridge.llm.messages import BYTES_PER_TOKEN
+from bridge.llm.request import ModelRequest
 from bridge.llm.response import Response
 from bridge.llm.slots import FairSlots
 from channels.backoff import Backoff
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 COOL_OFF = 60
 LONGEST_COOL_OFF = 3600
 
-MakeBody = Callable[[Endpoint], Awaitable[dict[str, Any]]]
+MakeRequest = Callable[[Endpoint], Awaitable[ModelRequest]]
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Caller:
     model: str
     steps: list[dict[str, Any]] = field(default_factory=list)  # each model and tool call, for `chatbridge why`
 
-    def note(self, kind: str, name: str, began: float, result: str, **more: int) -> None:
+    def note(self, kind: str, name: str, began: float, result: str, **more: float) -> None:
         took = round(1000 * (time.time() - began))
         self.steps.append({"kind": kind, "name": name, "at": began, "ms": took, "result": result, **more})
 
@@ -51,7 +51,7 @@ class Models:
     def first(self, name: str) -> Endpoint:
         return self.endpoints.get(name) or self.endpoints[DEFAULT]
 
-    async def complete(self, caller: Caller, make_body: MakeBody, into: Response) -> None:
+    async def complete(self, caller: Caller, make_request: MakeRequest, into: Response) -> None:
         first = self.first(caller.model)
         left = [first, *(self.endpoints[name] for name in first.model.fallbacks if name in self.endpoints)]
         backoff, deadline, limits = Backoff(0.5, 5), None, self._limits()
@@ -62,7 +62,7 @@ class Models:
             for endpoint in sorted(left, key=lambda candidate: candidate.cooling_until > time.monotonic()):
                 try:
                     patience = _impatient(limits) if endpoint.label in mute else limits
-                    return await self._attempt(caller, endpoint, make_body, into, patience)
+                    return await self._attempt(caller, endpoint, make_request, into, patience)
                 except ModelError as error:
                     if error.timed_out and not into.size:
                         mute.add(endpoint.label)
@@ -82,37 +82,26 @@ class Models:
             await asyncio.sleep(delay)
 
     async def _attempt(
-        self, caller: Caller, endpoint: Endpoint, make_body: MakeBody, into: Response, limits: Limits
+        self, caller: Caller, endpoint: Endpoint, make_request: MakeRequest, into: Response, limits: Limits
     ) -> None:
         async with (self._embedded_slots if endpoint.embedded else self._slots).hold(caller.chat):
-            body = await make_body(endpoint)
+            request = await make_request(endpoint)
             into.clear()
             began, result = time.time(), "cancelled"
             try:
-                await endpoint.stream(self.http, body, limits, into)
+                await endpoint.stream(self.http, request, limits, into)
                 result, endpoint.cooling_until = str(into.finish), 0
                 return
             except ModelError as error:
                 log.warning("Model %s failed: %s", endpoint.label, error)
                 result = f"{error.failure}: {error}"
-                if not (isinstance(error, ToolsUnsupported) and "tools" in body):
+                if not (isinstance(error, ToolsUnsupported) and request.tools):
                     raise
                 endpoint.takes_tools = False
             finally:
-                caller.note("model", endpoint.label, began, result, **_tokens(body, into))
-        await self._attempt(caller, endpoint, make_body, into, limits)
+                caller.note("model", endpoint.label, began, result, **endpoint.charge(request, into))
+        await self._attempt(caller, endpoint, make_request, into, limits)
 
 
 def _impatient(limits: Limits) -> Limits:
     return limits.model_copy(update={"first_token_seconds": min(limits.first_token_seconds, limits.retry_seconds)})
-
-
-def _tokens(body: dict[str, Any], response: Response) -> dict[str, int]:
-    """The provider's figures, or an estimate where a stream was cut off before them."""
-    match response.usage:
-        case {"prompt_tokens": int(prompt), "completion_tokens": int(completion)}:
-            return {"tokens_in": prompt, "tokens_out": completion}
-    if not response.size:
-        return {}
-    asked = sum(len(message["content"]) for message in body["messages"])
-    return {"tokens_in": asked // BYTES_PER_TOKEN, "tokens_out": response.size // BYTES_PER_TOKEN + 1}

@@ -1,31 +1,75 @@
-"""Turns stored messages into what an endpoint accepts."""
+"""What is asked of a model, in no provider's format."""
 
 import asyncio
 import base64
 import secrets
-from collections.abc import Awaitable, Callable, Container, Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from bridge.llm.messages import Message, Reasoning, Role, ToolCall, repaired
+from bridge.llm.messages import BYTES_PER_TOKEN, Message, Role, estimate_tokens, user
 from channels.messages import Upload
 
-Wire = list[dict[str, Any]]
 LoadFile = Callable[[str], Awaitable[Upload | None]]
+Files = Mapping[str, Upload]
 
-FORMAT = "chat"  # its name in `Part.state`
 MOST_IMAGES = 10
 IMAGE_LIFE = 8  # messages; an older picture is only named, since sending it costs on every turn
 PICTURE_PIECE = 3 << 18  # bytes; a multiple of three, so that base64 pads only the last piece
 _PICTURE_MARK = secrets.token_hex()
 
 
-class _Picture:
-    """Stands for a data URL until `encode` writes it."""
+class ToolSpec(NamedTuple):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON Schema
 
-    def __init__(self, file: Upload) -> None:
-        self.file = file
+
+@dataclass(frozen=True, slots=True)
+class ModelRequest:
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    may_call: bool = True  # else the tools are described, but text is asked for
+    images: Collection[str] = ()  # ids of the pictures that are shown; the others are only named
+    omitted: Collection[str] = ()  # keys left out of the body: the config's parameters, or ours
+    load: LoadFile | None = None
+
+    async def files(self) -> Files:
+        """The documents and the pictures that are shown, by id."""
+        if not self.load:
+            return {}
+        refs = [ref for message in self.messages if message.role is Role.USER for ref in message.files]
+        wanted = (ref.id for ref in refs if not ref.image or ref.id in self.images)
+        return {file_id: file for file_id in wanted if (file := await self.load(file_id))}
+
+    def estimate_tokens(self) -> int:
+        files = (file for message in self.messages for file in message.files)
+        unseen = sum(file.tokens for file in files if file.image and file.id not in self.images)
+        tools = len(to_json(self.tools)) // BYTES_PER_TOKEN
+        return estimate_tokens([user(self.system), *self.messages]) - unseen + tools
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    file: Upload
+
+    @property
+    def base64(self) -> "_Base64":
+        return _Base64("", self.file.data)
+
+    @property
+    def url(self) -> "_Base64":
+        return _Base64(f"data:{self.file.mime};base64,", self.file.data)
+
+
+class _Base64:
+    """Stands for a string in a body until `encode` writes it."""
+
+    def __init__(self, prefix: str, data: bytes) -> None:
+        self.prefix, self.data = prefix, data
 
 
 def shown_images(messages: Sequence[Message]) -> set[str]:
@@ -34,44 +78,25 @@ def shown_images(messages: Sequence[Message]) -> set[str]:
     return set([file.id for message in recent for file in message.files if file.image][-MOST_IMAGES:])
 
 
-async def to_wire(
-    system: str, messages: Sequence[Message], load: LoadFile | None = None, images: Container[str] = ()
-) -> Wire:
-    wire: Wire = [{"role": "system", "content": system}]
-    for message in repaired(messages):
-        entry = as_entry(message)
-        if message.role is not Role.USER:
-            wire.append(entry)
-            continue
-        if load and message.files:
-            entry["content"] = await _with_files(message, images, load)
-        if wire[-1]["role"] == "user":  # some chat templates insist that roles alternate
-            entry["content"] = _joined(wire.pop()["content"], entry["content"])
-        wire.append(entry)
-    return wire
-
-
-def as_entry(message: Message) -> dict[str, Any]:
-    """The message without its files."""
-    entry: dict[str, Any] = {"role": message.role.value, "content": message.text}
-    if message.role is Role.TOOL:
-        entry["tool_call_id"] = message.call_id
-    for part in message.parts if message.role is Role.ASSISTANT else ():
-        if isinstance(part, ToolCall):
-            call = {"id": part.id, "type": "function", "function": {"name": part.name, "arguments": part.arguments}}
-            entry.setdefault("tool_calls", []).append(call | (part.state or {}).get(FORMAT, {}))
-        elif isinstance(part, Reasoning):
-            entry["reasoning_content"] = part.text
-    return entry
+def user_content(message: Message, files: Files) -> list[str | Picture]:
+    content: list[str | Picture] = [text] if (text := message.text) else []
+    for ref in message.files:
+        if (file := files.get(ref.id)) is None:
+            content.append(f"[{ref.name} was attached here, but you cannot see it now.]")
+        elif ref.image:
+            content.append(Picture(file))
+        else:
+            content.append(f"[File: {ref.name}]\n{file.data.decode()}\n[End of file]")
+    return content
 
 
 async def encode(body: dict[str, Any]) -> list[bytes]:
     """The JSON, with pictures in pieces. Whole, they would hold the event loop, and so would a thread, by the GIL."""
     pictures: list[bytes] = []
 
-    def stand_in(picture: _Picture) -> str:
-        pictures.append(picture.file.data)
-        return f"data:{picture.file.mime};base64,{_PICTURE_MARK}"
+    def stand_in(picture: _Base64) -> str:
+        pictures.append(picture.data)
+        return picture.prefix + _PICTURE_MARK
 
     text = to_json(body, fallback=stand_in)
     first, *others = text.split(_PICTURE_MARK.encode(), len(pictures))
@@ -82,28 +107,3 @@ async def encode(body: dict[str, Any]) -> list[bytes]:
             await asyncio.sleep(0)
         pieces.append(following)
     return pieces
-
-
-async def _with_files(message: Message, images: Container[str], load: LoadFile) -> str | Wire:
-    content: str | Wire = message.text
-    for ref in message.files:
-        file = await load(ref.id) if not ref.image or ref.id in images else None
-        if file is None:
-            content = _joined(content, f"[{ref.name} was attached here, but you cannot see it now.]")
-        elif ref.image:
-            content = _joined(content, [{"type": "image_url", "image_url": {"url": _Picture(file)}}])
-        else:
-            content = _joined(content, f"[File: {ref.name}]\n{file.data.decode()}\n[End of file]")
-    return content
-
-
-def _joined(first: str | Wire, second: str | Wire) -> str | Wire:
-    if not first:
-        return second
-    if isinstance(first, str) and isinstance(second, str):
-        return f"{first}\n\n{second}"
-    return [*_parts(first), *_parts(second)]
-
-
-def _parts(content: str | Wire) -> Wire:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content

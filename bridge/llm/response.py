@@ -1,30 +1,42 @@
-"""One response, assembled from the events of a stream."""
+"""One response, in no provider's format, as it grows."""
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
-
-from pydantic_core import from_json
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from bridge.common.secrets import storable
-from bridge.llm.failures import ModelError, refusal
-from bridge.llm.messages import PartialToolUse, ToolCall
-from bridge.llm.request import FORMAT
+from bridge.llm.failures import ModelError
+from bridge.llm.messages import PartialToolUse, Reasoning, ToolCall
 from turnreply import Failure
 
 MOST_CHARACTERS = 2_000_000
 MOST_CALLS = 64
-DONE = b"[DONE]"
+
+
+class TokenUsage(NamedTuple):
+    """The provider's own figures."""
+
+    tokens_in: int  # the whole prompt, cached or not
+    tokens_out: int  # reasoning included
+    cached: int = 0  # of `tokens_in`, those read from the provider's cache
+    cache_written: int = 0  # and those written to it
+    cost: float | None = None
 
 
 @dataclass(slots=True)
-class _GrowingCall:
+class GrowingCall:
     id: str = ""
     name: str = ""
     arguments: str = ""
     state: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class GrowingThought:
+    state: dict[str, Any]
+    calls_before: int
+    pieces: list[str] = field(default_factory=list)
 
 
 class Response:
@@ -44,23 +56,44 @@ class Response:
             self.on_change = unwatched
 
     def clear(self) -> None:
-        self.parts: list[str] = []
-        self.reasoning: list[str] = []
-        self.finish: str | None = None
-        self.usage: dict[str, Any] = {}
+        self.pieces: list[str] = []  # of the text
+        self.text_state: dict[str, Any] | None = None
+        self.finish: str | None = None  # "length" and "content_filter" mean the same in every format
+        self.usage: TokenUsage | None = None
         self.size = 0  # characters of text, reasoning and calls so far
-        self._calls: list[_GrowingCall] = []
-        self._call_at: dict[Any, _GrowingCall] = {}
+        self.billable = False  # the provider may have begun to work on the request
+        self._thoughts: list[GrowingThought] = []
+        self._calls: list[GrowingCall] = []
+
+    def open_call(self) -> GrowingCall:
+        if len(self._calls) == MOST_CALLS:
+            raise ModelError(Failure.REJECTED, f"more than {MOST_CALLS} tool calls in one response")
+        self._calls.append(call := GrowingCall())
+        self.size += 1
+        return call
+
+    def open_thought(self, state: dict[str, Any]) -> GrowingThought:
+        self._thoughts.append(thought := GrowingThought(state, len(self._calls)))
+        self.size += 1
+        return thought
 
     @property
     def text(self) -> str:
-        return _whole("".join(self.parts))
+        return whole("".join(self.pieces))
 
     @property
     def calls(self) -> list[ToolCall]:
         return [
-            ToolCall(_whole(call.id), _whole(call.name), _whole(call.arguments), state=call.state)
+            ToolCall(whole(call.id), whole(call.name), whole(call.arguments), state=_all_whole(call.state))
             for call in self._calls
+        ]
+
+    def reasoning(self, calls_before: int = 0) -> list[Reasoning]:
+        """What was thought after that many calls had been written. Providers want it back in its place."""
+        return [
+            Reasoning(whole("".join(thought.pieces)), state=_all_whole(thought.state))
+            for thought in self._thoughts
+            if thought.calls_before == calls_before
         ]
 
     @property
@@ -74,84 +107,15 @@ class Response:
         call = self.calls[-1]
         return {"id": call.id, "name": call.name, "input": call.arguments}
 
-    def add_lines(self, lines: list[bytes]) -> bool:
-        """Take whole lines of a server-sent stream. Returns whether it has said that it is done."""
-        payloads = [payload for line in lines if line.startswith(b"data:") and (payload := line[5:].strip())]
-        done = DONE in payloads
-        self.add_json(b",".join(payloads[: payloads.index(DONE)] if done else payloads))
-        return done
 
-    def add_json(self, events: bytes) -> None:
-        """Take comma-separated events: parsing them as one array costs a fraction of parsing each."""
-        try:
-            for event in _parse(b"[" + events + b"]"):
-                self._add(event)
-        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
-            raise ModelError(Failure.UNAVAILABLE, "the response is not in the OpenAI format") from None
-
-    def _add(self, event: dict[str, Any]) -> None:
-        if error := event.get("error"):
-            raise _refusal_in_stream(error)
-        if usage := event.get("usage"):
-            self.usage = dict(usage)
-        if not (choices := event.get("choices")):
-            return
-        choice = choices[0]
-        if error := choice.get("error"):
-            raise _refusal_in_stream(error)
-        delta = choice.get("delta") or choice.get("message") or {}
-        if text := delta.get("content") or delta.get("refusal"):
-            if not isinstance(text, str):
-                text = "".join(part["text"] for part in text if part["type"] == "text")
-            self.parts.append(text)
-            self.size += len(text) or 1
-        if thought := delta.get("reasoning_content"):
-            self.reasoning.append(str(thought))
-        if thought := thought or delta.get("reasoning"):
-            self.size += len(thought)
-        for fragment in delta.get("tool_calls") or ():
-            self._add_fragment(fragment)
-        if finish := choice.get("finish_reason"):
-            self.finish = _whole(finish[:40])
-
-    def _add_fragment(self, fragment: dict[str, Any]) -> None:
-        call, call_id = self._call_at.get(fragment.get("index")), str(fragment.get("id") or "")
-        function = fragment.get("function") or {}
-        arguments = function.get("arguments") or ""
-        arguments = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        # Some servers give every call the same index, or none.
-        if call is None or (function.get("name") and _is_another(call, call_id, arguments)):
-            if len(self._calls) == MOST_CALLS:
-                raise ModelError(Failure.REJECTED, f"more than {MOST_CALLS} tool calls in one response")
-            call = _GrowingCall()
-            self._call_at[fragment.get("index")] = call
-            self._calls.append(call)
-        call.id = call.id or call_id
-        call.name = call.name or str(function.get("name") or "")
-        call.arguments += arguments
-        if "extra_content" in fragment:
-            call.state = {FORMAT: {"extra_content": fragment["extra_content"]}}  # a provider's signature
-        self.size += len(arguments) + 1
-
-
-def _is_another(call: _GrowingCall, call_id: str, arguments: str) -> bool:
-    """Whether a fragment that names a tool opens a new call. Some servers repeat the name in every fragment."""
-    if call.id:
-        return call_id not in ("", call.id)
-    return call.arguments.endswith("}") and arguments.startswith("{")
-
-
-def _refusal_in_stream(error: Any) -> ModelError:
-    code = str(error.get("code")) if isinstance(error, dict) else ""
-    return refusal(int(code) if code.isdecimal() else 200, str(error))
-
-
-def _parse(source: bytes) -> Any:
-    try:
-        return from_json(source)
-    except ValueError:
-        return json.loads(source)  # slower, but takes half of a surrogate pair at the end of a chunk
-
-
-def _whole(text: str) -> str:
+def whole(text: str) -> str:
+    """Joins the halves of surrogate pairs that came in different events."""
     return storable(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+
+
+def _all_whole(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {whole(key): _all_whole(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_all_whole, value))
+    return whole(value) if isinstance(value, str) else value

@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridge.config.schema import Model
 from bridge.engine.agent.compaction import INSTRUCTIONS
 from bridge.engine.history.portable import SUMMARY_HEADING, from_portable
+from bridge.llm.formats.chat import ChatFormat
 from bridge.llm.messages import repaired, result
-from bridge.llm.request import to_wire
+from bridge.llm.request import ModelRequest
 from chatbridge_testkit.model import _malformed, calls, fails, says
 from chatbridge_testkit.waiting import until
 from tests.engine.helpers import NO_RETRIES, is_notice, remembered, tool
@@ -25,7 +27,7 @@ message = st.builds(result, ids, st.just("result")) | st.fixed_dictionaries(
 
 @given(st.lists(message, max_size=12))
 def test_any_history_is_made_valid_without_losing_what_was_said(messages):
-    assert _malformed(asyncio.run(to_wire("system", messages))) is None
+    assert _malformed(ChatFormat(Model()).body(ModelRequest("system", messages), {}, {})["messages"]) is None
     mended = list(repaired(messages))
     assert list(repaired(mended)) == mended
     assert [m for m in mended if m.text == "text"] == [m for m in messages if m.text == "text"]

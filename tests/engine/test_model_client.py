@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.llm.endpoint import Endpoint
-from bridge.llm.response import Response
+from bridge.llm.events import EventStream
 from bridge.llm.slots import FairSlots
 from chatbridge_testkit.model import Reply, calls, event, fails, says
 from chatbridge_testkit.waiting import until
@@ -101,12 +101,14 @@ async def test_calls_are_told_apart_without_proper_ids(bot, ada, model, keys):
     assert len({call["id"] for call in model.requests[1]["messages"][2]["tool_calls"]} - {""}) == 2
 
 
-@given(st.lists(st.text(), max_size=6), st.integers(0, 6))
-def test_the_text_does_not_depend_on_how_lines_are_grouped(parts, cut):
-    lines, response = [event({"content": part}).strip() for part in parts], Response()
-    response.add_lines(lines[:cut])
-    response.add_lines(lines[cut:])
-    assert response.text == "".join(parts)
+@given(
+    st.lists(st.text(), max_size=6), st.integers(0, 200), st.sampled_from([None, 1]), st.sampled_from(["\n", "\r\n"])
+)
+def test_events_do_not_depend_on_their_lines_or_on_where_the_body_is_cut(texts, cut, indent, newline):
+    sent, stream = [{"a": [{"text": text}, {}]} for text in texts], EventStream()
+    lines = ("".join(f"data: {line}\n" for line in json.dumps(each, indent=indent).split("\n")) for each in sent)
+    body = "\n".join(lines).replace("\n", newline).encode()
+    assert stream.feed(body[:cut]) + stream.feed(body[cut:]) + stream.close() == sent
 
 
 @discord

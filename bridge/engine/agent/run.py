@@ -6,19 +6,17 @@ import logging
 import re
 import time
 from dataclasses import replace
-from typing import Any
 
 from bridge.common.ids import new_id
 from bridge.common.secrets import storable
 from bridge.engine.agent.progress import Progress, signature
-from bridge.engine.agent.tools import Toolbox, definition
+from bridge.engine.agent.tools import Toolbox
 from bridge.engine.hooks.context import Tool, ToolError, ToolInterrupted
 from bridge.llm.endpoint import Endpoint
 from bridge.llm.failures import ModelError
 from bridge.llm.messages import (
     AnyPart,
     Message,
-    Reasoning,
     Role,
     Text,
     ToolCall,
@@ -27,7 +25,7 @@ from bridge.llm.messages import (
     result,
 )
 from bridge.llm.models import Caller, Models
-from bridge.llm.request import Wire, to_wire
+from bridge.llm.request import ModelRequest, ToolSpec
 from bridge.llm.response import Response
 from turnreply import LOOP_GUARD_NOTE, Ending, Failure, Outcome, has_real_text, strip_reasoning
 
@@ -61,8 +59,11 @@ class Run:
         self.tools, self.rounds, self.tool_seconds = tools, rounds, tool_seconds
         self.response = Response()
 
-    async def context(self, endpoint: Endpoint) -> Wire:
-        return await to_wire(self.system, self.progress.messages)
+    async def request(self, endpoint: Endpoint) -> ModelRequest:
+        """Made anew for each attempt."""
+        offered = self.tools.offered() if self.tools and endpoint.takes_tools else []
+        tools = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in offered]
+        return ModelRequest(self.system, self.progress.messages, tools, len(self.progress.rounds) < self.rounds)
 
     async def checkpoint(self, *, advanced: bool = False) -> None:
         """Make `progress` durable. `advanced` says that real work was finished."""
@@ -76,7 +77,7 @@ class Run:
 
     async def ask(self) -> None:
         with self.response.watched_by(self.changed):
-            await self.models.complete(self.caller, self._body, self.response)
+            await self.models.complete(self.caller, self.request, self.response)
 
     async def execute(self, *, resumed: bool = False) -> Outcome:
         progress, nudged = self.progress, False
@@ -132,14 +133,6 @@ class Run:
     def asides(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(text for message in self.progress.rounds if (text := message.text)))
 
-    async def _body(self, endpoint: Endpoint) -> dict[str, Any]:
-        body: dict[str, Any] = {"messages": await self.context(endpoint)}
-        if endpoint.takes_tools and self.tools and (tools := self.tools.offered()):
-            body["tools"] = list(map(definition, tools))
-            if len(self.progress.rounds) >= self.rounds:
-                body["tool_choice"] = "none"
-        return body
-
     def _ignores_guard(self) -> bool:
         """Whether the latest round repeats a call that got the loop guard's note in an earlier one."""
         repeats = self.progress.repeats()
@@ -154,17 +147,16 @@ class Run:
 
     def _open_round(self) -> None:
         text, used = self.response.text, {call.id for call in self.progress.calls}
-        parts: list[AnyPart] = []
-        if self.response.reasoning:  # providers that send this field refuse the next round without it
-            parts.append(Reasoning(storable("".join(self.response.reasoning))))
+        parts: list[AnyPart] = [*self.response.reasoning()]
         if has_real_text(text):
-            parts.append(Text(strip_reasoning(text)))
-        for call in self.response.calls:
+            parts.append(Text(strip_reasoning(text), state=self.response.text_state))
+        for number, call in enumerate(self.response.calls, 1):
             used.add(call_id := call.id if call.id and call.id not in used else f"call_{new_id()}")
             name = NOT_IN_NAME.sub("_", call.name[:64]) or "unnamed"
             parts.append(
                 replace(call, id=call_id, name=name, arguments=_as_json_object(call.arguments), at=time.time())
             )
+            parts += self.response.reasoning(calls_before=number)
         self.progress.messages.append(Message(Role.ASSISTANT, tuple(parts)))
         self.progress.partial_tool_use = None
         self.response.clear()

@@ -47,8 +47,3 @@ class Toolbox:
 
     def _may_use(self, tool: Tool) -> bool:
         return self._permits(tool.name) and (self._context.admin or not tool.admins_only) and self._chosen(tool)
-
-
-def definition(tool: Tool) -> dict[str, Any]:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    return {"type": "function", "function": function}

@@ -6,7 +6,6 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from bridge.llm.messages import AnyPart, FileRef, Message, Reasoning, Role, Text, TextKind, ToolCall, ToolResult
-from bridge.llm.request import FORMAT, as_entry
 
 SUMMARY_HEADING = "[Summary of the earlier conversation]\n"
 
@@ -45,7 +44,20 @@ class PortableMessage(TypedDict):
 def to_portable(message: Message) -> dict[str, Any]:
     files = [{key: asdict(file)[key] for key in _File.__annotations__} for file in message.files]
     ours = {"turn": message.turn, "files": files, "internal": message.internal, "parts": message.parts}
-    return as_entry(message) | {key: value for key, value in ours.items() if value}
+    return _as_openai(message) | {key: value for key, value in ours.items() if value}
+
+
+def _as_openai(message: Message) -> dict[str, Any]:
+    entry: dict[str, Any] = {"role": message.role.value, "content": message.text}
+    if message.role is Role.TOOL:
+        entry["tool_call_id"] = message.call_id
+    for part in message.parts:
+        if isinstance(part, ToolCall):
+            call = {"id": part.id, "type": "function", "function": {"name": part.name, "arguments": part.arguments}}
+            entry.setdefault("tool_calls", []).append(call | (part.state or {}).get("chat", {}))
+        elif isinstance(part, Reasoning):
+            entry["reasoning_content"] = part.text
+    return entry
 
 
 def from_portable(portable: PortableMessage) -> Message:
@@ -64,6 +76,6 @@ def _parts(portable: PortableMessage) -> tuple[AnyPart, ...]:
     parts += [Text(text, TextKind.SUMMARY if is_summary else TextKind.SAID)] if text else []
     parts += [FileRef(**file) for file in portable.get("files", ())]
     for call in portable.get("tool_calls", ()):
-        state = {FORMAT: {"extra_content": call["extra_content"]}} if "extra_content" in call else None
+        state = {"chat": {"extra_content": call["extra_content"]}} if "extra_content" in call else None
         parts.append(ToolCall(call["id"], **call["function"], state=state))
     return tuple(parts)

@@ -103,8 +103,10 @@ class Tool:
 
 class ModelUse(NamedTuple):
     model: str  # its name in the config
-    tokens_in: int
-    tokens_out: int
+    tokens_in: int  # the whole prompt, cached or not
+    tokens_out: int  # reasoning included
+    tokens_cached: int = 0  # of `tokens_in`, those read from the provider's cache
+    cost: float = 0  # with cached tokens at their own price
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ from bridge.llm.messages import (
     user,
     without_calls,
 )
-from bridge.llm.request import Wire, shown_images, to_wire
+from bridge.llm.request import ModelRequest, shown_images
 from bridge.storage import files
 from channels.bubbles import escape
 from turnreply import Failure, has_real_text, strip_reasoning
@@ -46,11 +46,12 @@ class ChatRun(Run):
         self._plain = False  # the history goes without its tool calls
         preview.text = self._text_so_far
 
-    async def context(self, endpoint: Endpoint) -> Wire:
+    async def request(self, endpoint: Endpoint) -> ModelRequest:
         earlier = self._turn.history.messages
         messages = [*(without_calls(earlier) if self._plain else earlier), *self.progress.messages]
         self._images = shown_images(messages) if endpoint.model.vision and not self._blind else set()
-        return await to_wire(self.system, messages, functools.partial(files.load, self._db), self._images)
+        load = functools.partial(files.load, self._db)
+        return replace(await super().request(endpoint), messages=messages, images=self._images, load=load)
 
     async def checkpoint(self, *, advanced: bool = False) -> None:
         if advanced:

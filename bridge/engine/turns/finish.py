@@ -139,7 +139,7 @@ class Finisher:
 
 def _uses(turn: Turn) -> tuple[ModelUse, ...]:
     calls = (step for step in turn.caller.steps if step["kind"] == "model")
-    return tuple(ModelUse(call["name"], call.get("tokens_in", 0), call.get("tokens_out", 0)) for call in calls)
+    return tuple(ModelUse(call["name"], *(call.get(key, 0) for key in ModelUse._fields[1:])) for call in calls)
 
 
 def _exchange(turn: Turn, outcome: Outcome, text: str | None) -> list[Message]:
