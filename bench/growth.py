@@ -107,9 +107,7 @@ async def old():
         await stage.launch()
         show("CPU a turn in one chat, over its first 50 turns", await stage.converse([1], 50), "ms")
         show("CPU a turn over all 5,000, as the context fills and is compacted", await stage.converse([1], 4950), "ms")
-        await stage.ask(2)
-        copy = "UPDATE snapshots SET messages = (SELECT messages FROM snapshots WHERE conversation = ?)"
-        stage.rows(copy, stage.platform.dm(1).key)
+        stage.copy_history(stage.platform.dm(1), stage.platform.dm(2))
         ratios = [await stage.converse([1], 10) / await stage.converse([2], 10) for _ in range(15)]
         show("CPU a turn, to the new one", statistics.median(ratios), "times", 1.3)
 

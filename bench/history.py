@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import json
 import os
 import shutil
 import sqlite3
@@ -11,6 +10,7 @@ import time
 from pathlib import Path
 
 from bench.stage import ANSWER, QUESTION, staged
+from bridge.engine.history.snapshots import VERSION
 from tests.fakes.discord import DMS, EPOCH, GROUPS, USERS, FakeDiscord
 from tests.fakes.slack_rules import paged
 from tests.postgres import query, running_server
@@ -41,7 +41,8 @@ CREATE TEMP TABLE latest AS SELECT *, max(n) FROM past GROUP BY chat ORDER BY n;
 INSERT INTO chats (chat, platform, conversation, private, account, cursor, joined, told_of_missed, active_at)
     SELECT chat, :platform, chat, private, iif(private, person, NULL), iif(:has_cursors, event, NULL), 1, 0, at
     FROM latest;
-INSERT INTO snapshots (conversation, turn_index, saved_at, messages) SELECT chat, {TURNS}, at, :messages FROM latest;
+INSERT INTO snapshots (conversation, version, turn_index, saved_at, messages)
+    SELECT chat, {VERSION}, n % {TURNS} + 1, at, :messages FROM past;
 INSERT OR IGNORE INTO usage (person, day, tokens, money, turns)
     SELECT person, date(at, 'unixepoch'), 550, 0, {TURNS} FROM latest;
 INSERT INTO inbox (chat, event_id, kind, bot, state, conversation, person, payload, turn_id, received_at)
@@ -97,11 +98,16 @@ async def in_use(chats, platform=FakeDiscord, database="SQLite", limited=False):
 
 
 def _fill(path, platform, chats):
-    exchange = [{"role": "user", "content": QUESTION}, {"role": "assistant", "content": f"<p>{ANSWER}</p>"}]
-    values = {"chats": chats, "now": time.time(), "question": QUESTION, "answer": exchange[1]["content"]}
-    values |= {"platform": platform, "messages": json.dumps(exchange * TURNS).encode()}
+    values = {
+        "chats": chats,
+        "now": time.time(),
+        "question": QUESTION,
+        "answer": f"<p>{ANSWER}</p>",
+        "platform": platform,
+    }
     with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as db:
         values["bot"], values["payload"] = db.execute("SELECT bot, payload FROM inbox").fetchone()
+        (values["messages"],) = db.execute("SELECT messages FROM snapshots").fetchone()
         (values["has_cursors"],) = db.execute("SELECT count(cursor) FROM chats").fetchone()
         for statement in FILL.format(*IDS[platform]).split(";"):
             db.execute(statement, values)

@@ -5,7 +5,7 @@ import contextlib
 import itertools
 
 from bench.figures import show
-from bench.stage import ANSWER, PLATFORMS, staged
+from bench.stage import PLATFORMS, Stage, staged
 from bench.texts import MARKUP, PATHOLOGICAL, PLAIN, repeated
 from chatbridge_testkit.model import says
 from chatbridge_testkit.platform import File
@@ -89,14 +89,10 @@ async def inputs():
         pair = await longest_hold(stage, _attach, [picture] * 2, "image_url")
         show("two such pictures", pair, "ms", TARGET)
         show("an update nested 200 deep", await longest_hold(stage, _nested), "ms", TARGET)
-        await stage.ask(person := next(PEOPLE))
+        await stage.ask(first := next(PEOPLE), "Go on")
         for tokens in (50_000, 700_000):
-            exchange = f'{{"role": "user", "content": "Go on"}}, {{"role": "assistant", "content": "{ANSWER}"}}'
-            context = f"[{', '.join([exchange] * (tokens // 92))}]".encode()
-            stage.rows(
-                "UPDATE snapshots SET messages = ? WHERE conversation = ?", context, stage.platform.dm(person).key
-            )
-            hold = await longest_hold(stage, lambda stage: stage.ask(person))
+            stage.copy_history(stage.platform.dm(first), stage.platform.dm(person := next(PEOPLE)), tokens // 92)
+            hold = await longest_hold(stage, Stage.ask, person)
             messages = len(stage.model.requests[-1]["messages"])
             show(f"a context of {tokens:,} tokens, in {messages:,} messages", hold, "ms", TARGET)
 

@@ -17,7 +17,7 @@ def holds(path):
     """The milliseconds by which each tick of the event loop was late."""
     run = Engine.run
 
-    async def tick():
+    async def tick(_):
         with open(path, "a", buffering=1) as file:
             while True:
                 due = time.perf_counter() + TICK
@@ -25,7 +25,7 @@ def holds(path):
                 print((time.perf_counter() - due) * 1000, file=file)
 
     def run_with_ticks(self, *arguments, **more):
-        self.jobs.append(tick)
+        self.registry.jobs.append(tick)
         return run(self, *arguments, **more)
 
     Engine.run = run_with_ticks
@@ -37,7 +37,7 @@ def plans(path):
     run, seen = sqlite._run, set()
 
     def explain_and_run(connection, statements):
-        for sql, params in statements:
+        for sql, params, _ in statements:
             if sql not in seen:
                 seen.add(sql)
                 plan = [row["detail"] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}", params)]

@@ -118,6 +118,16 @@ class Stage(Bot):
             while not self.rows(condition, *params)[0][0]:
                 await asyncio.sleep(0.05)
 
+    def copy_history(self, source, target, times=1):
+        """Gives a chat that has not yet written the rows of another's snapshot, that many times over."""
+        self.rows(
+            "WITH RECURSIVE counted (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < ?)"
+            " INSERT INTO snapshots (conversation, version, turn_index, saved_at, messages)"
+            " SELECT ?, version, turn_index, saved_at, messages FROM counted, snapshots"
+            " WHERE conversation = ? ORDER BY n, id",
+            *(times, target.key, source.key),
+        )
+
     async def command(self, *arguments, **more):
         code, output = await self.cli(*arguments, **more)
         assert code == 0, output
