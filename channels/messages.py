@@ -94,6 +94,7 @@ class Quote(Content):
     title: str = ""  # of the thread or forum post that it opens
     author_id: str = ""  # as in `Sender.id`; empty where the platform hides it
     missing: bool = False  # it could not be fetched, and the person is told so
+    stands_for: tuple[str, ...] = ()  # set by the engine: the labels of what it is a copy of, or an answer to
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,8 @@ class Part:
     author: str | None = None  # a person or an account, such as "telegram:123"
     source: str | None = None  # the message that it came from; see `source_of`
     at: float | None = None
-    audience: str | None = None  # the one person whose turns may see it; else everyone's may
+    audience: str | None = None  # whose turns alone may see it, or for a text its state; else everyone's may
+    cites: tuple[str, ...] | None = None  # the labels of other words in it, as in a forward or a summary
     state: dict[str, Any] | None = None  # what a provider wants back untouched, under its wire format's name
 
 

@@ -1,16 +1,17 @@
 """Replaces old exchanges with a summary, written by an internal run."""
 
 import logging
+from collections.abc import Callable
 
 from bridge.engine.agent.progress import Progress
 from bridge.engine.agent.run import Run
+from bridge.engine.history.labels import summary_of
 from bridge.engine.history.portable import SUMMARY_HEADING
 from bridge.llm.failures import ModelError
 from bridge.llm.messages import (
     BYTES_PER_TOKEN,
     Message,
     Role,
-    TextKind,
     clip,
     estimate_tokens,
     exchanges,
@@ -31,7 +32,11 @@ PASSING = (Failure.UNAVAILABLE, Failure.RATE_LIMITED, Failure.CREDENTIALS)
 
 
 async def compact(
-    models: Models, caller: Caller, history: list[Message], keep_tokens: int
+    models: Models,
+    caller: Caller,
+    history: list[Message],
+    keep_tokens: int,
+    shown: Callable[[list[Message]], list[Message]],
 ) -> tuple[int, Message] | None:
     """How many leading messages to drop and the summary that stands in for them, or None if nothing is gained.
 
@@ -43,7 +48,7 @@ async def compact(
     old = [message for group in groups for message in group]
     if not old or (len(old) == 1 and old[0].is_summary):
         return None
-    summary = user(SUMMARY_HEADING + await _summarise(models, caller, old), TextKind.SUMMARY)
+    summary = summary_of(old, SUMMARY_HEADING + await _summarise(models, caller, shown(old)))
     return (len(old), summary) if estimate_tokens([summary]) < estimate_tokens(old) else None
 
 

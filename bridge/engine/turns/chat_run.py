@@ -9,6 +9,7 @@ from bridge.engine.agent.run import Run
 from bridge.engine.agent.tools import Toolbox
 from bridge.engine.delivery.preview import Preview
 from bridge.engine.hooks.context import TurnContext
+from bridge.engine.turns.discretion import Discretion
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
 from bridge.llm.endpoint import Endpoint
@@ -41,13 +42,14 @@ class ChatRun(Run):
         )
         self._db, self._settings, self._turn, self._preview = services.db, services.settings, turn, preview
         self._approvals = services.approvals
+        self._discretion = Discretion(services, turn)
         self._images: set[str] = set()  # those in the latest request
         self._blind = False
         self._plain = False  # the history goes without its tool calls
         preview.text = self._text_so_far
 
     async def request(self, endpoint: Endpoint) -> ModelRequest:
-        earlier = self._turn.history.messages
+        earlier = self._discretion.for_request(self._turn.history.messages)
         messages = [*(without_calls(earlier) if self._plain else earlier), *self.progress.messages]
         self._images = shown_images(messages) if endpoint.model.vision and not self._blind else set()
         load = functools.partial(files.load, self._db)
@@ -134,7 +136,9 @@ class ChatRun(Run):
             if waited:
                 return True  # another turn has just done it
             earlier = history.messages
-            if not (compacted := await compact(self.models, self.caller, earlier, keep_tokens)):
+            if not (
+                compacted := await compact(self.models, self.caller, earlier, keep_tokens, self._discretion.for_summary)
+            ):
                 return False
             dropped, summary = compacted
             if history.messages[:dropped] == earlier[:dropped]:

@@ -12,6 +12,7 @@ from bridge.engine.delivery.preview import Preview
 from bridge.engine.hooks.context import ModelUse, TurnEnd
 from bridge.engine.hooks.guards import each, guarded
 from bridge.engine.turns.approvals import unanswered_in
+from bridge.engine.turns.discretion import Discretion
 from bridge.engine.turns.prompt import opening_message
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
@@ -92,7 +93,7 @@ class Finisher:
             text, statements = self._compose(turn, outcome, preview, sides)
         statements += [*self._services.approvals.withdraw_buttons(turn, unanswered_in(turn)), *more]
         if turn.live:
-            exchange = _exchange(turn, outcome, text)
+            exchange = Discretion(self._services, turn).marked(_exchange(turn, outcome, text))
             statements += turn.history.join(turn.id, exchange, turn.progress.partial_tool_use)
         ending = turns.finish(
             turn.id, ending=outcome.ending, failure=outcome.failure, stale=int(not turn.live), steps=turn.steps

@@ -16,7 +16,7 @@ INSTRUCTIONS = "Do this task for another assistant. You cannot ask questions. Re
 
 
 def setup(registry: Registry) -> None:
-    registry.tools.append(Tool(NAME, ABOUT, TASK, _delegate, read_only=True, seconds=SECONDS))
+    registry.tools.append(Tool(NAME, ABOUT, TASK, _delegate, read_only=True, seconds=SECONDS, private=True))
 
 
 async def _delegate(turn: TurnContext, arguments: dict[str, Any]) -> str:

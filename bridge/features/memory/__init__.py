@@ -34,8 +34,8 @@ def setup(registry: Registry) -> None:
     registry.tables.append(store.TABLE)
     new_fact, known_fact = schema("fact", fact="One short sentence"), schema("fact", fact="As in your notes")
     registry.tools += [
-        Tool("remember", "Save a lasting fact about this person to your notes.", new_fact, _remember),
-        Tool("forget", "Delete a fact from your notes.", known_fact, _forget),
+        Tool("remember", "Save a lasting fact about this person to your notes.", new_fact, _remember, private=True),
+        Tool("forget", "Delete a fact from your notes.", known_fact, _forget, private=True),
     ]
     registry.prompt_sections.append(_notes)
     registry.commands.append(Command("memory", _command, takes_arguments=True))

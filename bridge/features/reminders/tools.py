@@ -66,8 +66,13 @@ def _told(moment: float, zone: ZoneInfo) -> str:
     return f"{datetime.fromtimestamp(moment, zone):%A} {schedule.local(moment, zone)} ({zone.key})"
 
 
-_REMIND = Tool("remind", ABOUT_REMIND, NEW_REMINDER, _remind)
+_REMIND = Tool("remind", ABOUT_REMIND, NEW_REMINDER, _remind, private=True)
 _LIST = Tool(
-    "list_reminders", "Get the current time and this person's reminders.", schema(), _list_reminders, read_only=True
+    "list_reminders",
+    "Get the current time and this person's reminders.",
+    schema(),
+    _list_reminders,
+    read_only=True,
+    private=True,
 )
-_CANCEL = Tool("cancel_reminder", "Cancel a reminder.", schema("id", id="From list_reminders"), _cancel)
+_CANCEL = Tool("cancel_reminder", "Cancel a reminder.", schema("id", id="From list_reminders"), _cancel, private=True)

@@ -1,0 +1,52 @@
+"""Who may see an exchange's workings: its tool calls, their results and the model's reasoning. Pure."""
+
+from collections.abc import Callable, Container, Iterable
+from dataclasses import replace
+
+from bridge.llm.messages import AnyPart, Message, Reasoning, Role, Text, ToolCall, ToolResult, exchanges
+
+WORKINGS = (ToolCall, ToolResult, Reasoning)
+
+
+def as_admin(person: str) -> str:
+    """The audience of a person's turns as an admin. Their linked accounts may be no admins."""
+    return f"admin {person}"
+
+
+def reserved(exchange: Iterable[Message], audience: str) -> list[Message]:
+    def marked(part: AnyPart) -> AnyPart:
+        return replace(part, audience=audience) if isinstance(part, WORKINGS) or part.state else part
+
+    return [replace(message, parts=tuple(map(marked, message.parts))) for message in exchange]
+
+
+def seen_by(messages: list[Message], audiences: Container[str], is_open: Callable[[str], bool]) -> list[Message]:
+    """Workings stay or go as a whole, so no call lacks its result or its reasoning.
+
+    A call with no time was stored before audiences were, so `is_open` decides by the name of its tool.
+    """
+
+    def is_hidden(part: AnyPart) -> bool:
+        if part.audience:
+            return part.audience not in audiences
+        return isinstance(part, ToolCall) and part.at is None and not is_open(part.name)
+
+    if not any(is_hidden(part) for message in messages if message.role is not Role.USER for part in message.parts):
+        return messages
+    seen: list[Message] = []
+    for exchange in exchanges(messages):
+        hides = any(is_hidden(part) for message in exchange for part in message.parts)
+        seen += without_workings(exchange) if hides else exchange
+    return seen
+
+
+def without_workings(exchange: Iterable[Message]) -> list[Message]:
+    """What the chat saw. A provider's state on a text can hold reasoning too."""
+    shown = []
+    for message in exchange:
+        if message.role is Role.ASSISTANT and not message.calls:
+            texts = (replace(part, state=None, audience=None) for part in message.parts if isinstance(part, Text))
+            shown.append(replace(message, parts=tuple(texts)))
+        elif message.role not in (Role.ASSISTANT, Role.TOOL):
+            shown.append(message)
+    return shown
