@@ -39,7 +39,9 @@ def calls(name: str, arguments: Json | str | None = None, *parts: Part, **more: 
     return Reply(list(parts), calls=[(name, {} if arguments is None else arguments)], **more)
 
 
-def fails(status: int, error: str = "scripted failure", **more: Any) -> Reply:
+def fails(status: int, error: str = "", **more: Any) -> Reply:
+    """A plain 400 is one that no smaller request would mend. With other words, the bot tries leaving things out."""
+    error = error or ("scripted failure: could not parse the JSON body" if status == 400 else "scripted failure")
     return Reply(status=status, error=error, **more)
 
 

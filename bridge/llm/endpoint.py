@@ -13,6 +13,7 @@ from bridge.llm.events import EventStream
 from bridge.llm.failures import ModelError, refusal
 from bridge.llm.formats import format_for
 from bridge.llm.formats.base import EventParser
+from bridge.llm.lessons import Lessons
 from bridge.llm.messages import BYTES_PER_TOKEN
 from bridge.llm.request import ModelRequest, encode
 from bridge.llm.response import MOST_CHARACTERS, Response, TokenUsage
@@ -32,11 +33,14 @@ class Endpoint:
     model: Model
     embedded: bool = False
     cooling_until: float = 0
-    takes_tools: bool = field(init=False)
+    lessons: Lessons = field(default_factory=Lessons)
 
     def __post_init__(self) -> None:
-        self.takes_tools = self.model.tools
         self.format = format_for(self.model)
+
+    @property
+    def takes_tools(self) -> bool:
+        return self.model.tools
 
     @property
     def context_tokens(self) -> int:
@@ -52,7 +56,7 @@ class Endpoint:
 
     async def body(self, request: ModelRequest) -> dict[str, Any]:
         parameters = {key: value for key, value in self.model.parameters.items() if key not in request.omitted}
-        body = self.format.body(request, await request.files(), parameters)
+        body = self.format.body(request, await request.files(), parameters | request.parameters)
         return {key: value for key, value in body.items() if key not in request.omitted}
 
     async def stream(self, http: aiohttp.ClientSession, request: ModelRequest, limits: Limits, into: Response) -> None:

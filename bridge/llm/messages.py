@@ -89,6 +89,7 @@ class Message:
     parts: tuple[AnyPart, ...]  # a tool's message has one, its result
     turn: str | None = None  # on the user message that opens an exchange
     internal: Literal[True] | None = None  # it is dropped when the turn ends
+    told: tuple[str, ...] | None = None  # beside `turn`: keys of what the person knows that the model went without
 
     @property
     def text(self) -> str:

@@ -11,7 +11,7 @@ import aiohttp
 
 from bridge.config.schema import DEFAULT, Limits
 from bridge.llm.endpoint import Endpoint
-from bridge.llm.failures import ModelError, ToolsUnsupported
+from bridge.llm.failures import Culprit, ModelError
 from bridge.llm.request import ModelRequest
 from bridge.llm.response import Response
 from bridge.llm.slots import FairSlots
@@ -95,9 +95,9 @@ class Models:
             except ModelError as error:
                 log.warning("Model %s failed: %s", endpoint.label, error)
                 result = f"{error.failure}: {error}"
-                if not (isinstance(error, ToolsUnsupported) and request.tools):
+                if not (error.culprit is Culprit.TOOLS and request.tools):
                     raise
-                endpoint.takes_tools = False
+                endpoint.model = endpoint.model.model_copy(update={"tools": False})
             finally:
                 caller.note("model", endpoint.label, began, result, **endpoint.charge(request, into))
         await self._attempt(caller, endpoint, make_request, into, limits)

@@ -4,12 +4,12 @@ import asyncio
 import base64
 import secrets
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from bridge.llm.messages import BYTES_PER_TOKEN, Message, Role, estimate_tokens, user
+from bridge.llm.messages import BYTES_PER_TOKEN, FileRef, Message, Role, estimate_tokens, user
 from channels.messages import Upload
 
 LoadFile = Callable[[str], Awaitable[Upload | None]]
@@ -36,6 +36,7 @@ class ModelRequest:
     images: Collection[str] = ()  # ids of the pictures that are shown; the others are only named
     omitted: Collection[str] = ()  # keys left out of the body: the config's parameters, or ours
     load: LoadFile | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)  # laid over the config's
 
     async def files(self) -> Files:
         """The documents and the pictures that are shown, by id."""
@@ -72,10 +73,14 @@ class _Base64:
         self.prefix, self.data = prefix, data
 
 
-def shown_images(messages: Sequence[Message]) -> set[str]:
+def recent_images(messages: Sequence[Message]) -> list[FileRef]:
     asked = max((index for index, message in enumerate(messages) if message.turn), default=0)
     recent = messages[max(0, asked - IMAGE_LIFE) :]
-    return set([file.id for message in recent for file in message.files if file.image][-MOST_IMAGES:])
+    return [file for message in recent for file in message.files if file.image]
+
+
+def shown_images(messages: Sequence[Message]) -> set[str]:
+    return {file.id for file in recent_images(messages)[-MOST_IMAGES:]}
 
 
 def user_content(message: Message, files: Files) -> list[str | Picture]:

@@ -151,6 +151,8 @@ def _exchange(turn: Turn, outcome: Outcome, text: str | None) -> list[Message]:
             exchange.append(Message(Role.ASSISTANT, tuple(calls)))
         elif not message.internal:
             exchange.append(_defused(message) if outcome.failure in HARMFUL else message)
+    if outcome.ending is Ending.STOPPED:  # its remarks are not shown
+        exchange[0] = replace(exchange[0], told=None)
     kind = TextKind.SAID if outcome.ending in (Ending.ANSWERED, Ending.STOPPED) else TextKind.NOTICE
     return list(repaired([*exchange, Message(Role.ASSISTANT, (Text(text or "", kind, at=time.time()),))]))
 
