@@ -1,5 +1,6 @@
 """A run's unfinished exchange. Stored as JSON, it is a turn's checkpoint."""
 
+from functools import cache
 import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -67,14 +68,17 @@ def signature(call: ToolCall) -> tuple[str, str]:
     return call.name, json.dumps(json.loads(call.arguments), sort_keys=True)
 
 
-_PROGRESS = TypeAdapter(Progress)
+@cache
+def _schema() -> TypeAdapter[Progress]:
+    """Slow to build, and a plain turn has no checkpoint."""
+    return TypeAdapter(Progress)
 
 
 def encode(progress: Progress) -> str:
-    return _PROGRESS.dump_json(progress, exclude_none=True).decode()
+    return _schema().dump_json(progress, exclude_none=True).decode()
 
 
 def decode(checkpoint: str, version: int) -> Progress:
     stored = from_json(checkpoint)
     messages = decode_messages(to_json(stored.pop("messages")), version)
-    return replace(_PROGRESS.validate_python(stored), messages=messages)
+    return replace(_schema().validate_python(stored), messages=messages)
