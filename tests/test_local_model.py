@@ -148,7 +148,7 @@ async def test_a_crashed_server_comes_back_at_the_same_address(tiny_file, monkey
 
 ENGINE = """
 import asyncio, signal, sys
-from bridge.local import serve
+from bridge.llm.local import serve
 
 async def main():
     stop = asyncio.Event()
