@@ -28,14 +28,14 @@ _CODE_IN_LATER_PARAGRAPH = re.compile(r"(?:[^\S\n]*+\n){2}.*?(?:`|~~~)", re.DOTA
 
 
 @dataclass(slots=True)
-class Block:
+class SourceBlock:
     start: int
     end: int
     with_wrappers: tuple[int, int] | None = None  # only for a complete `<p>…</p>`
     missing_fence: str = ""
 
 
-def scan(text: str) -> list[Block]:
+def scan(text: str) -> list[SourceBlock]:
     return _Scanner(text).run()
 
 
@@ -43,14 +43,14 @@ class _Scanner:
     def __init__(self, text: str) -> None:
         self._text = text
         self._tags = TagFinder(text, TAG)
-        self._blocks: list[Block] = []
-        self._paragraph: Block | None = None
+        self._blocks: list[SourceBlock] = []
+        self._paragraph: SourceBlock | None = None
         self._in_list = False
         self._opener: re.Match[str] | None = None
         self._opener_hugs_text = False
         self._blocks_before_opener = 0
 
-    def run(self) -> list[Block]:
+    def run(self) -> list[SourceBlock]:
         text = self._text
         position, end = 0, -1
         has_formulas, formula_end = "$$" in text or "\\" in text, 0  # no other kind has several lines
@@ -104,7 +104,7 @@ class _Scanner:
         if self._paragraph:
             self._paragraph.end = start + length
         else:
-            self._paragraph = Block(start, start + length)
+            self._paragraph = SourceBlock(start, start + length)
             self._blocks.append(self._paragraph)
 
     def _take_indented_code(self, start: int) -> int:
@@ -131,7 +131,7 @@ class _Scanner:
             self._opener_hugs_text = not self._text.startswith(("\n", "\r\n"), wrapper.end())
         elif self._opener:
             if inside := self._blocks[self._blocks_before_opener :]:
-                whole = Block(inside[0].start, inside[-1].end, (self._opener.start(), wrapper.end()))
+                whole = SourceBlock(inside[0].start, inside[-1].end, (self._opener.start(), wrapper.end()))
                 self._blocks[self._blocks_before_opener :] = [whole]
             self._opener = None
         self._paragraph, self._in_list = None, False

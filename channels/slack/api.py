@@ -33,7 +33,7 @@ _PASSING = re.compile(r"rate_?limited|service_unavailable|request_timeout|team_a
 _AMBIGUOUS = re.compile(r"internal_error|fatal_error")
 
 
-class Refused(Rejected):
+class Refusal(Rejected):
     def __init__(self, code: str, needed_scope: str | None = None) -> None:
         super().__init__(f"{code}: add the scope {needed_scope} and reinstall the app" if needed_scope else code)
         self.code = code
@@ -154,4 +154,4 @@ def _api_error(code: str, body: Json) -> SendError:
         return OutcomeUnknown(code)
     if _BAD_CONTENT.fullmatch(code):
         return FormatRejected(code)
-    return Refused(code, body.get("needed"))
+    return Refusal(code, body.get("needed"))

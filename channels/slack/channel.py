@@ -8,7 +8,7 @@ from channels.contract import Capabilities, Channel, Host, Rate
 from channels.errors import Rejected
 from channels.messages import Attachment, Chat, Outgoing, Upload
 from channels.slack import files
-from channels.slack.api import Api, Json, Refused
+from channels.slack.api import Api, Json, Refusal
 from channels.slack.connection import Connection
 from channels.slack.manifest import DEFAULT_COMMAND
 from channels.slack.render import SlackRenderer, literal
@@ -105,7 +105,7 @@ class SlackChannel(Channel):
         """Succeeds too if there is nothing to do, or no message left to do it to."""
         try:
             await self._api.write(method, **arguments)
-        except Refused as error:
+        except Refusal as error:
             if error.code not in (*already, "message_not_found"):
                 raise
 

@@ -11,7 +11,7 @@ from channels.backoff import Backoff
 from channels.contract import Host
 from channels.errors import OutcomeUnknown, RetryLater
 from channels.messages import Chat, Incoming
-from channels.slack.api import MALFORMED, Api, Json, Refused, next_cursor
+from channels.slack.api import MALFORMED, Api, Json, Refusal, next_cursor
 from channels.slack.directory import Directory, Draft
 from channels.slack.inbound import Inbound, is_dated, thread_of
 
@@ -79,7 +79,7 @@ class History:
                     break
                 if asked["oldest"] != horizon and page and float(page[-1]["ts"]) < float(horizon):
                     asked = {"ts": root, "oldest": horizon}
-        except Refused as error:
+        except Refusal as error:
             log.warning("Cannot read what was missed in slack:%s/%s: %s", chat.id, root, error)
             return []
         replies = list(filter(thread_of, messages))

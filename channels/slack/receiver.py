@@ -15,7 +15,7 @@ from channels.catchup import CatchUp
 from channels.contract import Host
 from channels.errors import SendError
 from channels.messages import Chat
-from channels.slack.api import MALFORMED, Api, Json, Refused
+from channels.slack.api import MALFORMED, Api, Json, Refusal
 from channels.slack.cursors import Cursors
 from channels.slack.directory import PATIENCE, Directory, Draft, Parser
 from channels.slack.history import History
@@ -173,5 +173,5 @@ class Receiver:
             async with asyncio.timeout(PATIENCE):
                 info = await self._api.read("conversations.info", channel=channel)
         except (SendError, TimeoutError) as error:
-            return not (isinstance(error, Refused) and error.code == "channel_not_found")
+            return not (isinstance(error, Refusal) and error.code == "channel_not_found")
         return bool(info["channel"].get("is_member", True))

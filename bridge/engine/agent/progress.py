@@ -1,9 +1,9 @@
 """A run's unfinished exchange. Stored as JSON, it is a turn's checkpoint."""
 
-from functools import cache
 import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
