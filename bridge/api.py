@@ -3,6 +3,7 @@
 `channels` and `turnreply` are public too. `accounts`, `chats`, `files` and `outbox` give the engine's tables.
 """
 
+from bridge.common.clock import steady_time
 from bridge.common.codes import as_issued, new_code
 from bridge.common.errors import AdminError
 from bridge.common.ids import new_id
@@ -30,6 +31,7 @@ from bridge.media.documents import HTML, OFFICE, read_document
 from bridge.media.parsing import Unreadable
 from bridge.storage import accounts, chats, files, outbox
 from bridge.storage.chats import ChatRecord
+from bridge.storage.damage import damaged_rows
 from bridge.storage.database import Database, Query, Row, Statement, insert, marks, update, upsert
 from bridge.storage.outbox import Kind, Parcel
 from bridge.storage.scope import Scope, take_back
@@ -84,6 +86,7 @@ __all__ = [
     "accounts",
     "as_issued",
     "chats",
+    "damaged_rows",
     "figure",
     "files",
     "insert",
@@ -98,6 +101,7 @@ __all__ = [
     "remember_latest",
     "required_text",
     "schema",
+    "steady_time",
     "storable",
     "take_back",
     "today",

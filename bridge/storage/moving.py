@@ -8,7 +8,7 @@ from bridge.storage.postgres import Postgres
 
 PAGE = 2000
 FILE_PAGE = 10
-OWN_TO_EACH = ("migrations", "feature_migrations", "claims")
+OWN_TO_EACH = ("migrations", "feature_migrations", "claims", "lineage")
 
 
 async def move(source: Database, target: Database, skipped: Collection[str]) -> dict[str, int]:

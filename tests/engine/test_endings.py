@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from bridge.engine.agent.progress import ALREADY_RUN
 from bridge.engine.hooks.context import ToolError
 from chatbridge_testkit.model import Reply, calls, says
 from tests.engine.helpers import is_notice, remembered, tool
@@ -85,8 +86,8 @@ async def test_the_loop_guard_warns_and_then_ends_the_turn(bot, ada, model, save
     await bot.start()
     model.will(*[calls("save", {"a": 1, "b": 2})] * 2, calls("save", '{"b":2,"a":1}'), *after)
     seen = await ada.ask("go")
-    assert results(model) == ["done", "done", LOOP_GUARD_NOTE]
-    assert (len(saves), bot.endings()) == (2, ["loop_guard"])
+    assert results(model) == ["done", ALREADY_RUN, LOOP_GUARD_NOTE]
+    assert (len(saves), bot.endings()) == (1, ["loop_guard"])
     assert is_notice(seen[0], "loop_guard")
 
 

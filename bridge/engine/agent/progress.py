@@ -12,6 +12,17 @@ from bridge.engine.history.snapshots import decode_messages
 from bridge.llm.messages import Message, PartialToolUse, ToolCall
 from channels.messages import Bubble
 
+ALREADY_RUN = "Not run a second time: this turn has already made the very same call. See that call's result."
+ALREADY_RUN_THEN_OTHERS = (
+    "Not run: this turn has already made the very same call, and a call acts once in a turn. The calls made since"
+    " then still stand, so if they changed its effect, tell the person that this step was NOT done and that they"
+    " can ask for it in a new message."
+)
+MAYBE_RUN_BEFORE_RESTORE = (
+    "Not run: the bot was restored from a backup, and this request may have been carried out already. Say so, and do"
+    " not make the call unless the person asks for it again."
+)
+
 
 @dataclass
 class Approval:
@@ -29,9 +40,11 @@ class Progress:
     partial_tool_use: PartialToolUse | None = None
     started: list[str] = field(default_factory=list)  # ids of the calls with side effects that have begun
     succeeded: list[str] = field(default_factory=list)  # ids
+    refused: list[str] = field(default_factory=list)  # ids; the tool said that it did not act
     unknown: list[str] = field(default_factory=list)  # ids
     approvals: dict[str, Approval] = field(default_factory=dict)  # by id
     remarks: list[str] = field(default_factory=list)
+    replayed: bool = False  # the turn may have run in a period that a restore has lost
 
     @property
     def rounds(self) -> list[Message]:
@@ -59,6 +72,23 @@ class Progress:
             before[call.id] = counts[key]
             counts[key] += 1
         return before
+
+    def reason_to_withhold(self, call: ToolCall, *, is_asked_about: bool) -> str | None:
+        """For an open call with side effects: the result to give in its place, if running it could repeat them."""
+        if self.replayed:
+            return MAYBE_RUN_BEFORE_RESTORE
+        if is_asked_about:
+            return None
+        calls, answered = self.calls, {message.call_id for message in self.messages}
+        acted = [
+            earlier
+            for earlier in calls[: calls.index(call)]
+            if earlier.id not in answered or (earlier.id in self.started and earlier.id not in self.refused)
+        ]
+        own = signature(call)
+        if not any(signature(earlier) == own for earlier in acted):
+            return None
+        return ALREADY_RUN if signature(acted[-1]) == own else ALREADY_RUN_THEN_OTHERS
 
     def repeats_unknown(self, call: ToolCall) -> bool:
         return any(signature(other) == signature(call) for other in self.calls if other.id in self.unknown)

@@ -167,7 +167,8 @@ class Run:
             return True
         await self.checkpoint()
         repeats = self.progress.repeats()
-        tools = await asyncio.gather(*(self._tool_for(call, repeats[call.id]) for call in calls))
+        found = await asyncio.gather(*(self._tool_for(call, repeats[call.id]) for call in calls))
+        tools = [self._unless_repeated(call, tool) for call, tool in zip(calls, found, strict=True)]
         guarded = [
             call for call, tool in zip(calls, tools, strict=True) if isinstance(tool, Tool) and tool.needs_approval
         ]
@@ -203,6 +204,11 @@ class Run:
         except TimeoutError:
             return f"Error: {name} is not available now."
 
+    def _unless_repeated(self, call: ToolCall, tool: Tool | str) -> Tool | str:
+        if isinstance(tool, str) or tool.read_only:
+            return tool
+        return self.progress.reason_to_withhold(call, is_asked_about=tool.needs_approval) or tool
+
     async def _result_of(self, call: ToolCall, tool: Tool | str) -> str:
         began, verdict, approval = time.time(), "not run", self.progress.approvals.get(call.id)
         try:
@@ -221,6 +227,7 @@ class Run:
         except Exception as error:
             verdict = "error"
             if isinstance(error, ToolError):
+                self.progress.refused.append(call.id)
                 return f"Error: {error}"
             log.exception("A tool failed")
             return "Error: the tool failed."

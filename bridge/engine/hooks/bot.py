@@ -1,10 +1,11 @@
 """The running bot, as a feature sees it."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 from bridge.common.ids import new_id
+from bridge.common.vitals import Vitals
 from bridge.engine.delivery.courier import Courier
 from bridge.engine.delivery.packing import Layout
 from bridge.engine.delivery.platforms import Platform
@@ -26,6 +27,7 @@ class Bot:
     submit: Callable[[Incoming, str], Awaitable[Verdict]]
     _courier: Courier
     _tables: Sequence[StoredTable]
+    vitals: Vitals = field(default_factory=Vitals, kw_only=True)
 
     def post(self, chat: Chat, text: str, key: str | None = None) -> list[Statement]:
         """Statements that send Markdown. Posts with one `key`, of up to 20 letters and digits, are sent once."""

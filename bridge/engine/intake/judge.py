@@ -1,9 +1,9 @@
 """Decides what an event is, and whether it is taken."""
 
 import logging
-import time
 from dataclasses import replace
 
+from bridge.common.clock import steady_time
 from bridge.engine.commands.menu import Commands
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.hooks.verdicts import Overrun, Refused, Why
@@ -76,7 +76,7 @@ class Judge:
         return self._over_limit(facts, state, lane)
 
     def is_too_old(self, facts: Facts) -> bool:
-        oldest = time.time() - 3600 * self._settings.config.limits.catch_up_hours
+        oldest = steady_time() - 3600 * self._settings.config.limits.catch_up_hours
         return facts.arrival.kind == "message" and facts.event.sent_at < oldest
 
     async def _claim(self, facts: Facts) -> Refused:
