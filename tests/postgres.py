@@ -44,6 +44,15 @@ class Server:
         self._run("createdb", "-h", self._folder, "-U", "bot", name)
         return f"postgresql://bot@/{name}?host={self._folder}"
 
+    def dump(self, url):
+        self._run("pg_dump", "-f", name := uuid.uuid4().hex, url)
+        return name
+
+    def load(self, dump):
+        """Returns the URL of a new database with the dump in it."""
+        self._run("psql", "-f", dump, url := self.new_database())
+        return url
+
     def _run(self, program, *arguments):
         command = [self._programs / program, *arguments]
         subprocess.run(command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL)

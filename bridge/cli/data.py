@@ -15,6 +15,7 @@ from bridge.engine.history.snapshot_files import FileSnapshots
 from bridge.engine.history.snapshots import DamagedSnapshot, DatabaseSnapshots
 from bridge.engine.settings import Settings
 from bridge.engine.turns.maintenance import IMPORT
+from bridge.storage.lineage import mark_as_copy
 from bridge.storage.opening import open_database
 
 FLUSHES_AT_ONCE = 16
@@ -28,6 +29,7 @@ async def backup(settings: Settings, arguments: Namespace) -> None:
         async with open_database(settings.config.storage) as db:
             with written_whole(target) as draft:
                 await db.backup(draft)
+                mark_as_copy(draft)
     except (OSError, sqlite3.Error) as error:
         raise AdminError(f"Cannot write {target}: {getattr(error, 'strerror', error)}") from None
     print(f"Saved {target}.")

@@ -5,7 +5,10 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
+from bridge.common.clock import steady_time
 from bridge.common.errors import AdminError
+from bridge.common.vitals import Vitals
+from bridge.engine import health
 from bridge.engine.commands import approving, choices, timezone, turn_control
 from bridge.engine.commands.control import Control
 from bridge.engine.commands.menu import Commands
@@ -22,11 +25,13 @@ from bridge.engine.turns.approvals import Approvals
 from bridge.engine.turns.attachments import AttachmentReader
 from bridge.engine.turns.conversation import Conversation
 from bridge.engine.turns.runner import Runner
+from bridge.engine.turns.salvage import Salvage
 from bridge.engine.turns.services import Services
-from bridge.engine.workers import SharedWorkers, Workers
+from bridge.engine.workers import Bell, SharedWorkers, Workers
 from bridge.llm.models import Models
-from bridge.storage import accounts, minutes
+from bridge.storage import accounts, minutes, snapshots
 from bridge.storage.database import Database
+from bridge.storage.restores import LatestRestore
 from bridge.storage.tidying import tidy
 from channels.contract import Channel
 
@@ -42,10 +47,18 @@ class Engine:
         self.settings, self.db, self.models, self.registry = settings, db, models, registry
         self.platforms = {channel.name: Platform(channel, settings, lambda: db.cluster.size) for channel in channels}
         self._receivers = list(self.platforms.values())
-        self.courier = courier = Courier(db, self.platforms, registry.preparers)
+        self.vitals, self._restore = Vitals(), LatestRestore()
+        self.courier = courier = Courier(db, self.platforms, registry.preparers, self.vitals, self._restore)
         self.bot = bot = Bot(
-            db, settings, self.platforms, lambda *event: self.reception.submit(*event), courier, registry.all_tables
+            db,
+            settings,
+            self.platforms,
+            lambda *event: self.reception.submit(*event),
+            courier,
+            registry.all_tables,
+            vitals=self.vitals,
         )
+        registry.after_commit.append(health.watch_model)
         for start in registry.on_start:
             start(bot)
 
@@ -54,16 +67,19 @@ class Engine:
         self.attachments, approvals = AttachmentReader(db, settings), Approvals(db, settings, courier)
         services = Services(db, settings, self.platforms, courier, models, self.attachments, approvals, registry, bot)
         self._runner, self._control = Runner(services), Control(bot, self.commands, courier)
-        self.conversations = SharedWorkers(
-            db, "conversation", lambda key, bell: Conversation(services, self._runner, self._control, key, bell).serve()
-        )
+        self._conversation = partial(Conversation, services, self._runner, self._control, self._restore)
+        self._salvage = Salvage(bot)
+        self.conversations = SharedWorkers(db, "conversation", self._serve)
         self.reception: Reception = Reception(bot, registry, self.commands, courier, self.conversations.wake)
 
     async def run(self, drain_seconds: float = DRAIN_SECONDS, *, until_cancelled: bool = False) -> None:
         """Until no channel has more to say. What is unfinished is left to the next start."""
         jobs = Workers[Callable[[], Awaitable[None]]](lambda job, _: job())
         try:
+            await self._restore.load(self.db)
+            self.db.write(snapshots.forget_repaired())
             await self.courier.recover()
+            jobs.wake(partial(health.tell_of_restores, self.bot))
             jobs.wake(partial(sweep, self.db, self.courier, self.conversations, self._control))
             jobs.wake(self._tidy)
             jobs.wake(self._expire)
@@ -80,6 +96,13 @@ class Engine:
                 await self._shut_down(0 if self.db.trouble else drain_seconds)
             finally:
                 await jobs.close()
+
+    async def _serve(self, conversation: str, bell: Bell) -> None:
+        try:
+            await self._conversation(conversation, bell).serve()
+        except Exception:
+            await self._salvage(conversation)
+            raise
 
     async def _shut_down(self, drain_seconds: float) -> None:
         self._runner.draining = True
@@ -108,11 +131,14 @@ class Engine:
     async def _tidy(self) -> None:
         await asyncio.sleep(SWEEP_SECONDS)  # after the work that a restart left
         while True:
-            await tidy(self.db, self.settings.config.storage.keep_days, self.registry.all_tables)
+            if time.time() < steady_time() + TIDY_SECONDS:  # else the clock has leapt, and everything looks old
+                await tidy(self.db, self.settings.config.storage.keep_days, self.registry.all_tables)
             await asyncio.sleep(TIDY_SECONDS)
 
     async def _expire(self) -> None:
         while True:
             await asyncio.sleep(EXPIRE_SECONDS)
+            if time.time() > steady_time() + EXPIRE_SECONDS:
+                continue
             oldest_judged = time.time() - 3600 * self.settings.config.limits.catch_up_hours
             await self.db.write(accounts.drop_expired(), *minutes.drop_expired(oldest_judged))

@@ -10,13 +10,19 @@ import zlib
 from dataclasses import dataclass
 from typing import Any
 
+from bridge.common.clock import steady_time
 from bridge.common.secrets import redact
+from bridge.common.vitals import DAMAGE_SHOWN
 from bridge.engine.hooks.bot import Bot
-from bridge.storage import incidents
+from bridge.engine.hooks.context import TurnContext, TurnEnd
+from bridge.engine.hooks.verdicts import local_time
+from bridge.storage import incidents, restores
+from bridge.storage.database import Statement
 from bridge.storage.reports import Reports
 from channels.bubbles import escape
 from channels.errors import SendError
 from channels.messages import Chat
+from turnreply import Ending, Failure
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +31,14 @@ PROBE_SECONDS = 5  # at least this long between test writes, however often healt
 ANSWER_SECONDS = 3  # a database that takes longer is at fault
 OVER_AFTER = 300  # a fault that is back sooner is the same incident
 GRACE = 300  # on top of the time that a turn may take
-DATABASE, QUEUE = "database", "queue"
+SENDS_FAIL_SECONDS = 60
+DATABASE, QUEUE, MODEL, DAMAGE = "database", "queue", "model", "damage"
+_MODEL_FAULTS = {
+    Failure.UNAVAILABLE: "it cannot be reached, or breaks off",
+    Failure.RATE_LIMITED: "its rate limit is reached",
+    Failure.CREDENTIALS: "its key, credit or name is refused",
+    Failure.REJECTED: "it rejects the requests",
+}
 _PLACE = re.compile(r"""\w+://\S+|(?<!\S)["']?/\S+/\S+""")
 
 
@@ -45,9 +58,13 @@ class Health:
 
     async def check(self) -> Checkup:
         oldest = overdue = 0.0
+        vitals = self._bot.vitals
+        damaged = set(vitals.damaged())
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
                 oldest, overdue = await self._ages()
+                if await incidents.snapshot_damaged_since(self._db, time.time() - DAMAGE_SHOWN):
+                    damaged.add("a conversation")
                 await self._write()
             fault = self._db.trouble
         except TimeoutError:
@@ -61,6 +78,13 @@ class Health:
             for name in config.platforms
             if name in platforms and (trouble := platforms[name].trouble)
         }
+        for name in config.platforms:
+            if cause := vitals.sends[name].outage(SENDS_FAIL_SECONDS):
+                causes[f"{name} sends"] = f"sends to {name} keep failing: {cause}"
+        if cause := vitals.model.outage():
+            causes[MODEL] = f"every call to the model fails: {cause}"
+        if damaged:
+            causes[DAMAGE] = f"{' and '.join(sorted(damaged))} could not be read from the database; the log says more"
         if fault:
             causes[DATABASE] = f"the database cannot be written: {_public(fault)}"
         if overdue > (config.web.stuck_seconds or config.limits.turn_seconds + GRACE):
@@ -82,12 +106,23 @@ class Health:
             for row in await incidents.queues(self._db)
             if Chat.from_key(row["chat"]).platform in self._bot.platforms
         ]
-        now, queues = time.time(), [((row["conversation"], row["person"]), row) for row in rows]
+        now, queues = steady_time(), [((row["conversation"], row["person"]), row) for row in rows]
         asking = {queue for queue, row in queues if row["asking"]}
         self._asked_at = {queue: now if queue in asking else self._asked_at.get(queue, 0) for queue, _ in queues}
         oldest = min((row["since"] for queue, row in queues if queue not in asking), default=now)
         blamed = min((max(row["since"], self._started, self._asked_at[queue]) for queue, row in queues), default=now)
         return now - oldest, now - blamed
+
+
+def watch_model(turn: TurnContext, end: TurnEnd) -> None:
+    """Judged by turns, so a failure that a retry or a fallback has covered is none."""
+    streak, chat, outcome = turn.bot.vitals.model, turn.record.chat.parent.key, end.outcome
+    if outcome.failure in _MODEL_FAULTS:
+        streak.failed(chat, _MODEL_FAULTS[outcome.failure], may_be_own=outcome.failure is Failure.REJECTED)
+    elif outcome.ending is Ending.TIMED_OUT and end.uses and not any(use.tokens_out for use in end.uses):
+        streak.failed(chat, "it does not answer in time")
+    elif outcome.ending is Ending.ANSWERED and end.uses:
+        streak.succeeded(chat)
 
 
 def _public(trouble: str) -> str:
@@ -118,14 +153,17 @@ class Alerts:
             earlier = causes
 
     async def _tell(self, subject: str, cause: str) -> None:
-        if not (incident := await incidents.untold(self._db, subject, OVER_AFTER)):
-            return
+        if incident := await incidents.untold(self._db, subject, OVER_AFTER):
+            await self.post(self._wording(cause), incident, incidents.told(incident))
+
+    async def post(self, text: str, key: str, told: Statement) -> bool:
+        """Returns False if there is no way to an admin yet."""
         if not (chats := await self._reachable_admins()):
-            return  # until there is a way to one
-        text = self._wording(cause)
+            return False
         # Workers that get here together make the same nonces, which the outbox takes once.
-        posts = [self._bot.post(chat, text, f"{incident}{zlib.crc32(chat.key.encode()):08x}") for chat in chats]
-        await self._db.write(incidents.told(incident), *(statement for post in posts for statement in post))
+        posts = [self._bot.post(chat, text, f"{key}{zlib.crc32(chat.key.encode()):08x}") for chat in chats]
+        await self._db.write(told, *(statement for post in posts for statement in post))
+        return True
 
     async def _tell_directly(self, cause: str) -> None:
         """The outbox is out of reach, so one worker sends by itself and only its memory prevents a repeat."""
@@ -152,7 +190,8 @@ class Alerts:
                 if not usable or name not in tables or user in tables[name].deny:
                     continue
                 if chat := await incidents.private_chat(db, account):
-                    (failing if platforms[name].trouble else working).setdefault(person, chat)
+                    is_failing = platforms[name].trouble or self._bot.vitals.sends[name].outage(SENDS_FAIL_SECONDS)
+                    (failing if is_failing else working).setdefault(person, chat)
         return list((working or failing).values())
 
     def _wording(self, cause: str) -> str:
@@ -161,3 +200,16 @@ class Alerts:
 
 async def alert_admins(bot: Bot) -> None:
     await Alerts(bot).watch()
+
+
+async def tell_of_restores(bot: Bot) -> None:
+    for restore in await restores.untold(bot.db):
+        since, until = (local_time(bot.settings, restore[edge]) for edge in ("missing_from", "missing_until"))
+        log.warning("The database was restored. %s to %s is missing; repeat any erasure made then.", since, until)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(WATCH_SECONDS):
+                for platform in bot.platforms.values():
+                    await platform.ready.wait()
+        text = bot.settings.wording.say("alert_restored", None, since=escape(since), until=escape(until))
+        while not await Alerts(bot).post(text, f"r{int(1000 * restore['missing_until']):x}", restores.told(restore)):
+            await asyncio.sleep(WATCH_SECONDS)

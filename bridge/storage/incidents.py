@@ -24,6 +24,10 @@ async def queues(db: Database) -> list[Row]:
     )
 
 
+async def snapshot_damaged_since(db: Database, moment: float) -> bool:
+    return bool(await db.read("SELECT 1 FROM damaged_snapshots WHERE found_at > ? LIMIT 1", moment))
+
+
 async def untold(db: Database, subject: str, over_after: float) -> str | None:
     """Records that a fault is seen now. Returns its incident's id, unless the admins have been told of it."""
     now = time.time()

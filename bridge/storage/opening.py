@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from bridge.common.errors import AdminError
 from bridge.common.secrets import redact
 from bridge.config.schema import Storage
-from bridge.storage import inspecting
+from bridge.storage import inspecting, lineage
 from bridge.storage.database import Database
 from bridge.storage.migrating import Scripts, migrate, pending
 from bridge.storage.sqlite import Sqlite, engine_lock
@@ -54,13 +54,15 @@ async def _sqlite(storage: Storage, features: Scripts, as_engine: bool) -> Async
     if not as_engine:
         require_file(storage)
     with engine_lock(storage.path) if as_engine else contextlib.nullcontext():
-        db = await Sqlite.open(storage.path)
-        try:
+        is_new = not os.path.exists(storage.path)
+        lineage.mark_if_copy(storage.path)
+        async with contextlib.AsyncExitStack() as stack:
+            db = await Sqlite.open(storage.path)
+            stack.push_async_callback(db.close)
             if as_engine:
                 await migrate(db, features)
+                await stack.enter_async_context(lineage.Generations(db, storage.path).kept(is_new=is_new))
             yield db
-        finally:
-            await db.close()
 
 
 @contextlib.asynccontextmanager
@@ -89,6 +91,7 @@ async def _postgres(storage: Storage, features: Scripts, as_engine: bool, shared
             stack.callback(setattr, db, "on_lost", lambda: None)
             if as_engine:
                 await stack.enter_async_context(membership(db, features, alone=not shared))
+                await lineage.check_postgres(db)
             elif not (await db.read("SELECT to_regclass('migrations') AS found"))[0]["found"]:
                 raise EmptyDatabase(may_fill=await inspecting.postgres_takes_writes(db, empty=True))
             yield db

@@ -7,9 +7,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from bridge.storage.database import Database, Row, Statement, insert, update
+from bridge.storage.damage import damaged_rows
+from bridge.storage.database import Database, Row, Statement, insert, marks, update
 from bridge.storage.states import ParcelState, transition
 from channels.messages import Chat, Outgoing
+
+LATEST_SENDS = 200  # among which the newest message is, since only edits settle with an older id
 
 
 class Kind(StrEnum):
@@ -81,6 +84,13 @@ async def pending(db: Database, chat: Chat, most: int) -> tuple[bool, list[Parce
     return bool(rows and rows[0]["private"]), [_PARCEL.validate_json(row["payload"]) for row in rows]
 
 
+async def damaged(db: Database, chat: Chat) -> list[Row]:
+    """The nonce and kind of each pending parcel that cannot be read."""
+    which = Statement("chat = ? AND state = 'pending'", (chat.key,))
+    ids = await damaged_rows(db, "outbox", which, lambda row: _PARCEL.validate_json(row["payload"]))
+    return await db.read(f"SELECT nonce, kind FROM outbox WHERE id IN ({marks(ids)})", *ids)
+
+
 async def chats_with_pending(db: Database) -> list[Chat]:
     rows = await db.read("SELECT DISTINCT chat FROM outbox WHERE state = 'pending'")
     return [Chat.from_key(row["chat"]) for row in rows]
@@ -122,5 +132,8 @@ async def message_id(db: Database, chat: Chat, nonce: str | None) -> str | None:
 
 async def last_message_id(db: Database, chat: Chat, *, ordered_ids: bool) -> str | None:
     latest = "length(message_id) DESC, message_id DESC" if ordered_ids else "id DESC"
-    sql = f"SELECT message_id FROM outbox WHERE chat = ? AND message_id IS NOT NULL ORDER BY {latest} LIMIT 1"
+    sql = (
+        "SELECT message_id FROM (SELECT id, message_id FROM outbox WHERE chat = ? AND message_id IS NOT NULL"
+        f" ORDER BY id DESC LIMIT {LATEST_SENDS}) AS sends ORDER BY {latest} LIMIT 1"
+    )
     return next((row["message_id"] for row in await db.read(sql, chat.key)), None)

@@ -33,9 +33,12 @@ async def restore(stage, database):
     if database == "sqlite":
         with contextlib.closing(sqlite3.connect(stage.bot.database)) as db:
             db.executescript(sql)
+            db.execute("PRAGMA journal_mode = WAL")  # as a live one is; else it would be a backup
     else:
         connection = await asyncpg.connect(stage.bot.tables["storage"]["url"])
         await connection.execute(sql)
+        # As in a live one, not all were written at once; else it would be a restored dump.
+        await connection.execute("UPDATE public.migrations SET at = at WHERE version = 1")
         await connection.close()
     _restore_platforms(stage.telegram, stage.slack, facts)
     return facts

@@ -41,9 +41,9 @@ async def retry(call: ConversationCall) -> str | None:
     if not (last and asked):
         return call.say("nothing_to_retry")
     for request in asked:
-        event = replace(
-            request.event, chat=command.chat, private=command.private, sender=command.sender, may_continue=False
-        )
+        # It is asked at the command's time, which after a restore tells a new /retry from one that is fetched again.
+        event = replace(request.event, sent_at=command.sent_at, may_continue=False)
+        event = replace(event, chat=command.chat, private=command.private, sender=command.sender)
         arrival = inbox.Arrival(event, "", f"retry {call.request.id}")
         call.changes.append(inbox.add(arrival, InboxState.WAITING, conversation.id, person, admin=call.admin))
     # An exchange that ran tools stays, so that the model knows what has already been done.

@@ -3,19 +3,23 @@
 import asyncio
 import contextlib
 import logging
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from bridge.common.clock import steady_time
 from bridge.common.ids import new_id
 from bridge.common.secrets import redact
+from bridge.common.vitals import Vitals
 from bridge.engine.delivery.packing import Layout, pack, spilled
 from bridge.engine.delivery.platforms import Platforms
 from bridge.engine.workers import Bell, SharedWorkers
 from bridge.storage import chats, files, outbox
 from bridge.storage.database import Database, Statement
 from bridge.storage.outbox import Kind, Parcel
+from bridge.storage.restores import LatestRestore
 from channels.backoff import Backoff
 from channels.errors import ChatMoved, FormatRejected, Rejected, RetryLater, SendError
 from channels.messages import Bubble, Chat, Incoming, Outgoing
@@ -24,6 +28,7 @@ log = logging.getLogger(__name__)
 
 GIVE_UP_AFTER = 24 * 3600
 BATCH = 20
+_HTTP_STATUS = re.compile(r"(?<![\w.:/-])[45]\d\d(?![\w./-])")
 
 
 # Given the parcels ahead and whether the first may have been sent already, it returns changes to make to the outbox.
@@ -33,7 +38,15 @@ _OWN_KINDS = frozenset(Kind)
 
 
 class Courier:
-    def __init__(self, db: Database, platforms: Platforms, preparers: Mapping[str, Prepare]) -> None:
+    def __init__(
+        self,
+        db: Database,
+        platforms: Platforms,
+        preparers: Mapping[str, Prepare],
+        vitals: Vitals,
+        restore: LatestRestore,
+    ) -> None:
+        self._vitals, self._restore = vitals, restore
         self._db, self._platforms, self._preparers = db, platforms, preparers
         self.workers = SharedWorkers(db, "chat", self._serve)
         # Each parcel is marked before the next one leaves, so only a chat's first can have been in flight.
@@ -72,12 +85,17 @@ class Courier:
         if not self.serves(chat := Chat.from_key(key)):
             return
         await self._platforms[chat.platform].ready.wait()
-        private, parcels = await outbox.pending(self._db, chat, BATCH)
+        try:
+            private, parcels = await outbox.pending(self._db, chat, BATCH)
+        except Exception:
+            await self._replace_damaged(chat)
+            raise
         if len(parcels) == BATCH:
             bell.ring()
         try:
             for index, parcel in enumerate(parcels):
-                if bell.inherited:  # between workers ids can commit out of order, so any may have been in flight
+                # Between workers ids can commit out of order, and a backup knows of no later send.
+                if bell.inherited or parcel.message.created_at < self._restore.at:
                     self._doubtful.add(chat)
                 if parcel.kind not in _OWN_KINDS and (changes := await self._prepare(chat, parcels[index:])):
                     await self._db.write(*changes)
@@ -87,6 +105,17 @@ class Courier:
         except ChatMoved as moved:
             await self._record(chat, *chats.move(chat, moved.to))
             self.wake(moved.to)
+
+    async def _replace_damaged(self, chat: Chat) -> None:
+        """A notice takes the place of each parcel that cannot be read, unless nobody would miss that."""
+        notice = Bubble(self._platforms[chat.platform].say("damaged_reply"))
+        for row in await outbox.damaged(self._db, chat):
+            log.error("The parcel %s for %s cannot be read.", row["nonce"], chat.key)
+            self._vitals.found_damaged("an unsent message")
+            if row["kind"] in (Kind.PREVIEW, Kind.EDIT, Kind.DELETE):
+                await self._db.write(outbox.failed(row["nonce"], "unreadable"))
+            else:
+                await self._db.write(outbox.rewrite(Parcel(Kind.SEND, Outgoing(notice, row["nonce"], time.time()))))
 
     async def _prepare(self, chat: Chat, ahead: Sequence[Parcel]) -> Sequence[Statement]:
         if prepare := self._preparers.get(ahead[0].kind):
@@ -128,7 +157,7 @@ class Courier:
                 await pacer.wait(chat, private, edit=parcel.kind in (Kind.REPLACE, Kind.EDIT))
             try:
                 await self._db.cluster.confirm()
-                return await self._attempt(chat, parcel)
+                return await self._watched_attempt(chat, parcel)
             except FormatRejected as error:
                 if parcel.message.bubble.plain is None:
                     raise
@@ -143,12 +172,29 @@ class Courier:
                         raise Rejected("a preview is not retried") from error
                 else:
                     self._doubtful.add(chat)
-                if time.time() > parcel.message.created_at + GIVE_UP_AFTER:
+                if steady_time() > parcel.message.created_at + GIVE_UP_AFTER:
                     raise Rejected(f"still failing after 24 hours: {error}") from error
                 if trouble != (trouble := str(error)):
                     unexpected = not isinstance(error, SendError)
                     log.warning("Sending to %s is delayed: %s", chat.key, error, exc_info=unexpected)
                 await backoff.wait(error)
+
+    async def _watched_attempt(self, chat: Chat, parcel: Parcel) -> str | None:
+        """Tells health how it went. An error's text may name a chat, so only its status is passed on."""
+        sends, place = self._vitals.sends[chat.platform], chat.parent.key
+        try:
+            message_id = await self._attempt(chat, parcel)
+        except Exception as error:
+            is_refusal, is_limit = isinstance(error, Rejected), isinstance(error, RetryLater) and bool(error.after)
+            cause = "it refuses them" if is_refusal else "it asks to wait" if is_limit else "no good answer comes"
+            if status := _HTTP_STATUS.search(str(error)):
+                cause += f" (HTTP {status[0]})"
+            if not (is_refusal and parcel.kind in (Kind.EDIT, Kind.DELETE)):
+                sends.failed(place, cause, may_be_own=is_refusal or is_limit)
+            raise
+        if message_id:  # else there may have been no call
+            sends.succeeded(place)
+        return message_id
 
     async def _attempt(self, chat: Chat, parcel: Parcel) -> str | None:
         channel, message = self._platforms[chat.platform].channel, parcel.message

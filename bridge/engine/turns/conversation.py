@@ -1,6 +1,7 @@
 """A conversation while it has work. It alone starts its turns and changes its snapshot."""
 
 import asyncio
+import itertools
 import logging
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterable
@@ -24,6 +25,7 @@ from bridge.storage import chats, inbox, snapshots, transcript, turns
 from bridge.storage.chats import ChatRecord
 from bridge.storage.database import Row, Statement
 from bridge.storage.inbox import Request
+from bridge.storage.restores import LatestRestore
 from bridge.storage.states import InboxState, TurnState
 from channels.messages import Chat, Incoming
 
@@ -37,8 +39,16 @@ class Conversation:
     history: History
     _tasks: asyncio.TaskGroup
 
-    def __init__(self, services: Services, runner: Runner, control: Control, conversation_id: str, bell: Bell) -> None:
-        self.id = conversation_id
+    def __init__(
+        self,
+        services: Services,
+        runner: Runner,
+        control: Control,
+        restore: LatestRestore,
+        conversation_id: str,
+        bell: Bell,
+    ) -> None:
+        self.id, self._restore = conversation_id, restore
         self.records: dict[Chat, ChatRecord] = {}
         self._services, self._db, self.approvals = services, services.db, services.approvals
         self._runner, self._control, self._bell = runner, control, bell
@@ -122,11 +132,11 @@ class Conversation:
         """Start each turn that may start. Returns whether a message is waiting for its continuation."""
         busy, gathering = self._services.settings.config.assistant.busy, False
         for person in self._waiting.people:
-            while batch := self._waiting.next_batch(person, one_by_one=busy == "parallel"):
+            while batch := self._next_batch(person, one_by_one=busy == "parallel"):
                 running = self._live.get(person, [])
                 if self._runner.draining:
                     break
-                if running and belongs_to(running[-1].requests[-1], batch[0]) and running[-1].can_begin_again:
+                if running and self._continues(running[-1], batch[0]):
                     await self._extend(running[-1], batch)
                     continue
                 if running and busy == "queue":
@@ -142,6 +152,20 @@ class Conversation:
                 await self._begin(batch)
         return gathering
 
+    def _next_batch(self, person: str, *, one_by_one: bool) -> list[Request]:
+        """A new message shares no turn with one from before a restore, which may change nothing."""
+        batch = self._waiting.next_batch(person, one_by_one=one_by_one)
+        return next((list(alike) for _, alike in itertools.groupby(batch, self._restore.may_repeat)), [])
+
+    def _continues(self, turn: Turn, request: Request) -> bool:
+        is_replay = turn.progress.replayed or self._restore.may_repeat(request)
+        return belongs_to(turn.requests[-1], request) and turn.can_begin_again and not is_replay
+
+    def _note_replay(self, turn: Turn) -> None:
+        if not turn.progress.replayed and any(map(self._restore.may_repeat, turn.requests)):
+            turn.progress.replayed = True
+            turn.progress.remarks.append(self._services.settings.wording.say("restored", turn.asked.sender.locale))
+
     async def _begin(self, batch: list[Request]) -> None:
         first, statements = batch[0], []
         self._waiting.take(batch)
@@ -152,6 +176,7 @@ class Conversation:
         if first.event.thread_root and not (self.history.messages or self.history.snapshot.turn_index or self._live):
             statements += self.history.rewrite(await opening_exchange(self._db, first.event))
         turn = self._turn(new_id(), record, [*overheard, *batch])
+        self._note_replay(turn)
         statements.append(
             turns.begin(turn.id, self.id, record.chat, turn.person, turn.profile.mode, turn.profile.persona)
         )
@@ -185,18 +210,21 @@ class Conversation:
 
     async def _resume(self, row: Row) -> None:
         record = await chats.load(self._db, Chat.from_key(row["chat"]))
-        if not record or record.chat.platform not in self._services.platforms:
+        if not record:
+            raise LookupError(f"the chat of turn {row['id']} is not on record")
+        if record.chat.platform not in self._services.platforms:
             return
         record = replace(record, conversation=self.id, mode=row["mode"], persona=row["persona"])
         turn = self._turn(row["id"], record, await inbox.of_turn(self._db, row["id"]))
         turn.resumed, turn.crashes = True, row["crashes"] + (row["state"] == TurnState.RUNNING)
         try:
-            turn.caller.steps = from_json(row["steps"])
+            turn.caller.steps = [dict(step) for step in from_json(row["steps"])]
             if row["checkpoint"]:
                 turn.progress = progress.decode(row["checkpoint"], row["version"])
         except (ValueError, TypeError, LookupError, AttributeError):
             log.error("The checkpoint of turn %s is damaged, so it ends without repeating any work.", turn.id)
             turn.crashes = GUILTY_AT
+        self._note_replay(turn)
         self._live.setdefault(turn.person, []).append(turn)
         self._tasks.create_task(self._runner.run(turn, self._finished))
 

@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
+import math
 import time
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from bridge.api import Bell, Bot, Context, Refused, Statement, TurnContext, Why, chats, one_line
+from bridge.api import Bell, Bot, Context, Refused, Statement, TurnContext, Why, chats, one_line, steady_time
 from bridge.features.reminders import schedule, store
 from bridge.features.reminders.store import KIND, Reminder
 from channels.bubbles import escape
-from channels.messages import Incoming
+from channels.messages import Chat, Incoming
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 PREFACE = "[A reminder that this person set is due. Remind them, or do what it asks, now.]\n"
 LATE_AFTER = 120
 LONGEST_SLEEP = 60  # a notification can be missed, and the clock can jump
+CLOCK_SLACK = 300  # by which workers' clocks may differ
 BATCH = 50
 SHOWN_CHARACTERS = 200
 
@@ -26,13 +28,46 @@ async def keep_firing(bot: Bot) -> None:
     """Any number of workers may run it: a firing has one event id, and the inbox takes that once."""
     bell = Bell()
     bot.db.subscribe(store.TOPIC, lambda _: bell.wake())
+    try:
+        await _fire_when_due(bot, bell)
+    except Exception:
+        await _drop_damaged(bot)
+        raise
+
+
+async def _fire_when_due(bot: Bot, bell: Bell) -> None:
+    latest = math.inf  # that the clock has shown; before a start it may have shown anything
     while True:
+        if steady_time() < latest - CLOCK_SLACK:
+            await _reschedule(bot, latest := steady_time())
         # Those for a platform that is not configured wait until it is.
-        coming, now = await store.soonest(bot.db, bot.platforms, BATCH), time.time()
+        coming, now = await store.soonest(bot.db, bot.platforms, BATCH), steady_time()
+        latest = max(latest, now)
         if due := [reminder for reminder in coming if reminder.due_at <= now]:
             await asyncio.gather(*(_fire(bot, reminder) for reminder in due))
         else:
             await bell.wait(min(LONGEST_SLEEP, coming[0].due_at - now) if coming else LONGEST_SLEEP)
+
+
+async def _reschedule(bot: Bot, now: float) -> None:
+    """A recurring reminder that fired while the clock was ahead has been moved on too far."""
+    for person in await store.people_with_recurring(bot.db):
+        zone = await bot.zone(person)
+        for reminder in await store.recurring(bot.db, person):
+            rightly = schedule.next_firing(reminder.cron or "", zone, now + CLOCK_SLACK)
+            if rightly and reminder.due_at > rightly + 1:
+                # A second late, since the early firing has used up the event id of the exact time.
+                await bot.db.write(store.advance(reminder, rightly + 1))
+
+
+async def _drop_damaged(bot: Bot) -> None:
+    for row in await store.damaged(bot.db):
+        log.error("Reminder %s in %s cannot be read, and is dropped.", row["id"], row["chat"])
+        bot.vitals.found_damaged("a reminder")
+        notice = bot.post(
+            Chat.from_key(row["chat"]), bot.settings.wording.say("reminder_damaged", None), f"{row['id']}d"
+        )
+        await bot.db.write(store.drop(row["id"]), *notice)
 
 
 async def announce(turn: TurnContext) -> list[str]:
@@ -59,10 +94,11 @@ async def _opening(bot: Bot, event: Incoming, person: str) -> list[str]:
 
 
 async def _fire(bot: Bot, reminder: Reminder) -> None:
-    chat, now = await chats.present(bot.db, reminder.chat), time.time()
+    chat, now = await chats.present(bot.db, reminder.chat), steady_time()
     event_id, text = f"reminder-{reminder.id}-{reminder.due_at}", PREFACE + reminder.text
+    sent_at = reminder.due_at  # by which the engine knows, after a restore, that it may have fired already
     event = Incoming(
-        chat, event_id, reminder.sender, text, now, private=reminder.private, server=reminder.server, mentioned=True
+        chat, event_id, reminder.sender, text, sent_at, private=reminder.private, server=reminder.server, mentioned=True
     )
     verdict = await bot.submit(event, KIND)
     changes = [store.advance(reminder, await _following(bot, reminder, now))]

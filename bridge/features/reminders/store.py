@@ -1,11 +1,15 @@
 """Reminders, each with the next time that it is due."""
 
+import contextlib
 import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from functools import partial
 
-from bridge.api import Database, Row, Scope, Statement, StoredTable, marks, new_id, take_back, update
+from cronsim import CronSim, CronSimError
+
+from bridge.api import Database, Row, Scope, Statement, StoredTable, damaged_rows, marks, new_id, take_back, update
 from channels.messages import Chat, Sender
 
 KIND = "reminder"  # of a firing in the inbox
@@ -36,8 +40,28 @@ def _decode(row: Row) -> Reminder:
         Sender(**sender | {"roles": tuple(sender["roles"])}),
         row["text"],
         row["cron"],
-        row["due_at"],
+        int(row["due_at"]),
     )
+
+
+def _check(row: Row) -> None:
+    reminder = _decode(row)
+    if not isinstance(row["text"], str):
+        raise TypeError("its text is not one")
+    try:
+        CronSim(reminder.cron or "* * * * *", datetime.fromtimestamp(reminder.due_at, UTC))
+    except (CronSimError, OverflowError, OSError) as error:
+        raise ValueError(error) from None
+
+
+async def damaged(db: Database) -> list[Row]:
+    """The id and chat of each that cannot be read."""
+    ids = await damaged_rows(db, "reminders", Statement("TRUE"), _check)
+    return await db.read(f"SELECT id, chat FROM reminders WHERE id IN ({marks(ids)})", *ids)
+
+
+def drop(reminder_id: str) -> Statement:
+    return Statement("DELETE FROM reminders WHERE id = ?", (reminder_id,))
 
 
 async def add(
@@ -53,12 +77,25 @@ async def add(
 
 async def visible(db: Database, scope: Scope) -> list[Reminder]:
     (rows,) = await db.read_all(scope.narrow("SELECT * FROM reminders WHERE {visible} ORDER BY due_at, id"))
-    return [_decode(row) for row in rows]
+    return _sound(rows)
+
+
+def _sound(rows: list[Row]) -> list[Reminder]:
+    """The damaged ones are left to be dropped when they are next to fire."""
+    reminders = []
+    for row in rows:
+        with contextlib.suppress(ValueError, TypeError, LookupError):
+            reminders.append(_decode(row))
+    return reminders
 
 
 async def recurring(db: Database, person: str) -> list[Reminder]:
     rows = await db.read("SELECT * FROM reminders WHERE person = ? AND cron IS NOT NULL", person)
-    return [_decode(row) for row in rows]
+    return _sound(rows)
+
+
+async def people_with_recurring(db: Database) -> list[str]:
+    return [row["person"] for row in await db.read("SELECT DISTINCT person FROM reminders WHERE cron IS NOT NULL")]
 
 
 async def soonest(db: Database, platforms: Collection[str], most: int) -> list[Reminder]:
