@@ -93,6 +93,12 @@ class Channel(ABC):
     capabilities: Capabilities
     renderer: Renderer
 
+    def can(self, method: str) -> bool:
+        """Whether it has one of the methods that a platform may go without, such as "edit"."""
+        if method == "upload":
+            return self.capabilities.upload_limit > 0
+        return getattr(type(self), method) is not getattr(Channel, method)
+
     @abstractmethod
     async def listen(self, host: Host) -> None:
         """Receive until cancelled, reconnecting as needed. Raises `Misconfigured` if only the admin can help.

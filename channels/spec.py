@@ -37,6 +37,7 @@ class PlatformSpec(Generic[Keys]):
     guide: str = ""  # how to get its tokens
     default_url: str | None = None  # whose route `doctor` checks, unless api_url is set
     command_sign: str = "/"
+    id_pattern: str = r"[\w./-]+"  # of the ids in allow, deny and admins, so that a name in place of one is refused
     is_group_id: Callable[[str], bool] = lambda _: False  # where an id shows that, `doctor` tries the allowed groups
     takes_turns: bool = False  # it waits for each answer, so it cannot flood and has no limit for each minute
     trusted: bool = False  # whoever writes there is an admin. Otherwise nobody is admitted until the config says so.

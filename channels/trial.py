@@ -39,6 +39,7 @@ print("code")
 
 """
 FILLER = "This sentence fills the message, to try the longest that the platform takes. "
+LONGEST = 100_000  # characters, for a platform that has no limit
 FILE = Upload("chatbridge-test.txt", "text/plain", b"A test of chatbridge.\n")
 REMOVE = "Look in the chat, and delete by hand what is left of the test."
 
@@ -53,7 +54,7 @@ class Trial:
         rates = channel.capabilities.private_rates if pace else ()
         self._pause = max((rate.seconds / rate.calls for rate in rates), default=0)
         self._title = f"chatbridge test {secrets.token_hex(4)}"
-        self._has_history = type(channel).find is not Channel.find
+        self._has_history = channel.can("find")
         self._posted: dict[str, Outgoing] = {}  # by id
         self._doubtful: list[Outgoing] = []  # sent with no answer
 
@@ -61,8 +62,10 @@ class Trial:
         try:
             if await self._step("Posting", self._post, "Check the chat's id, and that the bot may write there."):
                 await self._step("Formatting", self._format, "Let the bot post links and several messages in a row.")
-                await self._step("Editing", self._edit, "Let the bot edit its messages, or set preview = false.")
-                await self._step("Uploading", self._upload, "Let the bot send files there.")
+                if self._channel.can("edit"):
+                    await self._step("Editing", self._edit, "Let the bot edit its messages, or set preview = false.")
+                if self._channel.can("upload"):
+                    await self._step("Uploading", self._upload, "Let the bot send files there.")
                 await self._step("Reading back", self._read_back, "Let the bot read the chat's history.")
         finally:
             if self._posted or self._doubtful:
@@ -86,7 +89,7 @@ class Trial:
 
     async def _format(self) -> Finding:
         renderer = self._channel.renderer
-        bubbles = split(SAMPLE + FILLER * (renderer.limit // len(FILLER) + 1), renderer, whole=True)
+        bubbles = split(SAMPLE + FILLER * (min(renderer.limit, LONGEST) // len(FILLER) + 1), renderer, whole=True)
         for bubble in bubbles:
             await self._send(bubble)
         return ok(f"a long reply with styles, a list, code and a table was accepted, as {len(bubbles)} messages.")
@@ -114,6 +117,8 @@ class Trial:
         return ok("the first message was found in the history.")
 
     async def _delete(self) -> Finding:
+        if not self._channel.can("delete"):
+            return warning("not tried, since a bot cannot delete its messages on this platform.", REMOVE)
         unsure = 0
         for message in self._doubtful:
             if message_id := await self._find_if_possible(message):

@@ -48,12 +48,14 @@ class File:
 class FakePlatform(ABC):
     """People are small numbers. A chat is the `Chat` that the adapter reports for it.
 
-    Override what people can do on the platform. A test that needs anything else is skipped.
+    Override what people can do there, and correct the facts below. A test that needs anything else is skipped.
     """
 
     name: str
     tells_of_deletions = True
     names_thread_roots = True  # a thread hangs from a message
+    has_quotes = True
+    has_buttons = True
     has_menu = True  # the bot fills it with its commands
     settles_sends = True  # a send whose outcome is unknown can be found, or repeated with no second message
 

@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Awaitable
 from pathlib import Path
 
+from bridge.app.plugins import loading
 from bridge.app.running import http_session
 from bridge.common.errors import AdminError
 from bridge.config.schema import DEFAULT, Config, Storage
@@ -17,7 +18,7 @@ from bridge.llm.messages import user
 from bridge.llm.request import ModelRequest
 from bridge.llm.response import Response
 from bridge.storage import inspecting
-from bridge.storage.migrating import NewerDatabase, pending
+from bridge.storage.migrating import NewerDatabase, Scripts, pending
 from bridge.storage.opening import EmptyDatabase, open_database
 from channels.checks import Checks, Finding, failed, ok, warning
 from channels.messages import Chat
@@ -26,7 +27,7 @@ from turnreply import Failure
 LEAST_FREE_BYTES = 100_000_000
 MOST_SCANNED_BYTES = 1_000_000_000  # a scan cannot be cancelled
 RESTORE = "Stop the bot and restore a backup, or correct url under [storage]."
-UPGRADE = failed("The database was written by a newer chatbridge.", "Upgrade, or restore an older backup.")
+UPGRADE = "Upgrade, or restore an older backup."
 READ_ONLY = failed(
     "PostgreSQL does not let this user write.",
     "Point url under [storage] at the primary server, as the user who owns the database and its tables.",
@@ -52,7 +53,8 @@ async def within(seconds: float, check: Awaitable[list[Finding]]) -> list[Findin
 
 def platform_checks(config: Config, name: str) -> Checks | None:
     """An SDK is imported only if its platform is asked for."""
-    return make(config.platforms[name]) if (make := config.specs[name].make_checks) else None
+    with loading(name):
+        return make(config.platforms[name]) if (make := config.specs[name].make_checks) else None
 
 
 async def check_place(checks: Checks, place: Chat) -> list[Finding]:
@@ -82,11 +84,11 @@ async def check_model(config: Config, label: str) -> list[Finding]:
     return [ok("The embedded model answered." if endpoint.embedded else "The model answered.")]
 
 
-async def check_database(storage: Storage) -> list[Finding]:
-    return await (_check_sqlite if storage.is_sqlite else _check_postgres)(storage)
+async def check_database(storage: Storage, features: Scripts) -> list[Finding]:
+    return await (_check_sqlite if storage.is_sqlite else _check_postgres)(storage, features)
 
 
-async def _check_sqlite(storage: Storage) -> list[Finding]:
+async def _check_sqlite(storage: Storage, features: Scripts) -> list[Finding]:
     path = storage.path
     folder = next(parent for parent in path.parents if os.path.exists(parent))
     exists = os.path.exists(path)
@@ -99,12 +101,12 @@ async def _check_sqlite(storage: Storage) -> list[Finding]:
         return [ok(f"The first start will create {path}.")]
     try:
         async with open_database(storage) as db:
-            await pending(db, {})
+            await pending(db, features)
             if path.stat().st_size > MOST_SCANNED_BYTES:
                 return [warning(f"{path} opens, but is too large to scan here.", "Run PRAGMA quick_check in sqlite3.")]
             damage = await inspecting.sqlite_damage(db)
-    except NewerDatabase:
-        return [UPGRADE]
+    except NewerDatabase as newer:
+        return [failed(f"The database was written by a newer {newer.writer}.", UPGRADE)]
     except AdminError as error:
         return [failed(f"{error}.", RESTORE)]
     except sqlite3.Error as error:
@@ -116,14 +118,14 @@ def _is_writable_folder(path: Path) -> bool:
     return path.is_dir() and os.access(path, os.W_OK | os.X_OK)
 
 
-async def _check_postgres(storage: Storage) -> list[Finding]:
+async def _check_postgres(storage: Storage, features: Scripts) -> list[Finding]:
     try:
         async with open_database(storage) as db:
-            await pending(db, {})
+            await pending(db, features)
             if not await inspecting.postgres_takes_writes(db):
                 return [READ_ONLY]
-    except NewerDatabase:
-        return [UPGRADE]
+    except NewerDatabase as newer:
+        return [failed(f"The database was written by a newer {newer.writer}.", UPGRADE)]
     except EmptyDatabase as empty:
         return [ok("PostgreSQL answers. The first start will create the tables.") if empty.may_fill else READ_ONLY]
     except AdminError as error:

@@ -2,8 +2,9 @@
 
 import contextlib
 import importlib
+import inspect
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -12,13 +13,16 @@ from typing import Any
 from bridge.common.errors import AdminError
 from bridge.config.composing import compose
 from bridge.config.loading import read_config, validate
-from bridge.config.schema import Config
+from bridge.config.schema import Config, Limits, PlatformTable
 from bridge.config.values import Table
 from bridge.config.wording import read_phrases
 from bridge.engine.hooks.bot import Bot
-from bridge.engine.hooks.registry import Registry
+from bridge.engine.hooks.registry import Check, Registry
+from bridge.engine.settings import Settings
 from bridge.features import BUILT_IN
+from bridge.storage.migrating import numbered
 from channels.built_in import SPECS
+from channels.checks import Finding, failed
 from channels.spec import PlatformSpec
 
 FEATURES, PLATFORMS = "chatbridge.features", "chatbridge.platforms"  # groups of entry points
@@ -32,10 +36,15 @@ class Loaded:
 
     def add(self, name: str, setup: Callable[[Registry], object]) -> None:
         registry = self.registry
-        tables, starts = len(registry.config), len(registry.on_start)
-        setup(registry)
+        tables, starts, checks = len(registry.config), len(registry.on_start), len(registry.checks)
+        _plain(setup)(registry)
+        if sum(not issubclass(table, Config | Limits | PlatformTable) for table in registry.config[tables:]) > 1:
+            raise ValueError(f"it adds two tables to the config, and only one can be [{name}]")
         self.tables += [(name, table) for table in registry.config[tables:]]
-        registry.on_start[starts:] = [_named(name, start) for start in registry.on_start[starts:]]
+        registry.on_start[starts:] = [
+            _named_start(name, _plain(start), registry) for start in registry.on_start[starts:]
+        ]
+        registry.checks[checks:] = [_named_check(name, check) for check in registry.checks[checks:]]
 
     def schema(self, plugins: tuple[str, ...] = ()) -> type[Config]:
         return compose(tuple(self.specs), tuple(self.tables), tuple(self.registry.phrases), plugins)
@@ -54,7 +63,9 @@ def schema_for(tables: Collection[str]) -> type[Config]:
     schema = load_features(()).schema()
     if unknown := [name for name in tables if name not in schema.model_fields]:
         plugins = tuple(name for name in unknown if name in installed(FEATURES) | installed(PLATFORMS))
-        return load_features(plugins).schema(plugins)
+        loaded = load_features(plugins)
+        with loading("], [".join(plugins)):
+            return loaded.schema(plugins)
     return schema
 
 
@@ -82,16 +93,36 @@ def load_features(plugins: Collection[str]) -> Loaded:
 def loading(name: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise AdminError(f"[{name}] could not be loaded: {type(error).__name__}: {error}") from error
 
 
-def _named(name: str, start: Callable[[Bot], None]) -> Callable[[Bot], None]:
+def _plain(function: Callable[[Any], object]) -> Callable[[Any], object]:
+    if inspect.iscoroutinefunction(function):
+        raise TypeError(f"{function.__name__} cannot be async; a job can")
+    return function
+
+
+def _named_start(name: str, start: Callable[[Bot], object], registry: Registry) -> Callable[[Bot], None]:
     def named_start(bot: Bot) -> None:
         with loading(name):
             start(bot)
+            _check_tools(registry)
 
     return named_start
+
+
+def _named_check(name: str, check: Check) -> Check:
+    async def broken(error: Exception) -> list[Finding]:
+        return [failed(f"Its checks could not be listed: {type(error).__name__}: {error}", "")]
+
+    def named_check(settings: Settings) -> list[tuple[str, Awaitable[list[Finding]]]]:
+        try:
+            return list(check(settings))
+        except Exception as error:
+            return [(name, broken(error))]
+
+    return named_check
 
 
 def _check(registry: Registry) -> None:
@@ -101,6 +132,13 @@ def _check(registry: Registry) -> None:
         raise ValueError(f"the phrase {lacking[0]} has no text under en")
     if lacking := [each.name for each in registry.commands if not (each.about or f"about_{each.name}" in phrases)]:
         raise ValueError(f"the command {lacking[0]} needs `about`, or the phrase about_{lacking[0]}")
+    for folder in registry.migrations.values():
+        for dialect in ("sqlite", "postgres"):
+            numbered(folder, dialect)
+    _check_tools(registry)
+
+
+def _check_tools(registry: Registry) -> None:
     names = [tool.name for tool in registry.tools]
     if bad := [name for name in names if names.count(name) > 1 or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name)]:
         raise ValueError(f"the tool {bad[0]} exists already, or its name is not 1 to 64 of A-Z, a-z, 0-9, _ and -")

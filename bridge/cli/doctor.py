@@ -82,12 +82,13 @@ async def _examine(config: Config, seconds: float) -> list[Finding]:
         platforms = {name: checks for name in config.platforms if (checks := platform_checks(config, name))}
         for checks in platforms.values():
             stack.push_async_callback(checks.close)
-        work = [one("database", check_database(config.storage))]
+        registry = load_features(config.plugins).registry
+        work = [one("database", check_database(config.storage, registry.migrations))]
         work.append(one("network", check_routes(config, seconds), seconds + 1))  # its own limit names the proxy
         for label, model in config.all_models.items():
             limit = seconds if model.base_url else max(seconds, EMBEDDED_SECONDS)
             work.append(one("model" if label == DEFAULT else f"models.{label}", check_model(config, label), limit))
-        for check in load_features(config.plugins).registry.checks:
+        for check in registry.checks:
             work += [one(subject, found) for subject, found in check(Settings(config))]
         work += [_platform(name, checks, _named_places(config, name), seconds) for name, checks in platforms.items()]
         for task in [asyncio.create_task(each) for each in work]:
@@ -103,7 +104,7 @@ def _named_places(config: Config, platform: str) -> list[Chat]:
 
 async def _platform(name: str, checks: Checks, places: list[Chat], seconds: float) -> Results:
     findings = await within(seconds, checks.check())
-    if findings[0].is_failure:  # without a working token, every chat would only say the same
+    if findings and findings[0].is_failure:  # without a working token, every chat would only say the same
         return [(name, findings)]
     room = asyncio.Semaphore(CHATS_AT_ONCE)
 

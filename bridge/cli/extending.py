@@ -6,6 +6,7 @@ from collections.abc import Callable
 from bridge.app.network import follow_config
 from bridge.app.plugins import load_config, load_features
 from bridge.cli.maintenance import open_tables
+from bridge.common.errors import AdminError
 from bridge.engine.hooks.registry import SettingsSubcommand
 from bridge.engine.settings import Settings
 from channels.built_in import SPECS
@@ -22,6 +23,8 @@ def extend(asked: Namespace, add: Callable[[str, str, str], ArgumentParser], own
     if all(subcommand.name != asked.command for subcommand in subcommands):
         subcommands = load_features(load_config(asked.config).plugins).registry.subcommands
     for subcommand in subcommands:
+        if subcommand.name in own:
+            raise AdminError(f"A plug-in's subcommand {subcommand.name} exists already.")
         parser = add(subcommand.name, "extending:run", subcommand.about)
         parser.set_defaults(subcommand=subcommand)
         subcommand.add_arguments(parser)

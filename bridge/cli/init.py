@@ -98,21 +98,29 @@ class Wizard:
     def platform(self, name: str, keys: Keys) -> Keys:
         spec = schema_for([name]).specs[name]
         print(f"\n{spec.guide}")
-        for key in secret_keys(spec.keys):
-            keys = self._token(name, key, keys)
+        secret, fields = secret_keys(spec.keys), spec.keys.model_fields if spec.keys else {}
+        required = [key for key, field in fields.items() if field.is_required()]
+        optional = [key for key in secret if key not in required]
+        # Nothing can be checked until every key without a default is there.
+        for step in filter(None, [required + optional[:1], *([key] for key in optional[1:])]):
+            keys = self._keys(name, step, secret, keys)
         return keys
 
-    def _token(self, name: str, key: str, so_far: Keys) -> Keys:
+    def _keys(self, name: str, wanted: list[str], secret: list[str], so_far: Keys) -> Keys:
+        def ask() -> Keys:
+            answers = (_ask_secret(name, key) if key in secret else {key: _ask(f"{key}: ")} for key in wanted)
+            return so_far | {key: value for answer in answers for key, value in answer.items()}
+
         async def check(config: Config) -> list[Finding]:
             if not (checks := platform_checks(config, name)):
                 return []
             try:
-                return await within(self._seconds, checks.check_key(key))
+                return await within(self._seconds, checks.check_key(wanted[-1]))
             finally:
                 self.next_steps[name] = checks.next_step
                 await checks.close()
 
-        return self._until_right(name, lambda: so_far | _ask_secret(name, key), check)
+        return self._until_right(name, ask, check)
 
     def _until_right(self, name: str, ask: Callable[[], Keys], check: Check) -> Keys:
         keys = ask()
@@ -151,7 +159,7 @@ def _may_replace(file: Path) -> bool:
 
 def _choose_platforms(known: list[str]) -> list[str]:
     while True:
-        names = re.findall(r"\w+", _ask(f"\nWhich of {', '.join(known)}? (Enter for this terminal only) ").lower())
+        names = re.findall(r"\w[\w-]*", _ask(f"\nWhich of {', '.join(known)}? (Enter for this terminal only) ").lower())
         if set(names) <= {*known, "and"}:
             return [name for name in dict.fromkeys(names) if name in known]
         print("Name one or more of those.")

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import sys
 import time
 from collections.abc import AsyncIterator, Iterable
 
@@ -14,6 +15,7 @@ from bridge.engine.turns.maintenance import CHORES
 from bridge.engine.turns.recall import recall
 from bridge.storage import inbox, snapshots
 from bridge.storage.database import Database, EngineRunning, Statement
+from bridge.storage.migrating import absent_features
 from bridge.storage.opening import open_current, open_database
 from bridge.storage.purging import in_groups
 from bridge.storage.states import InboxState
@@ -58,6 +60,11 @@ class Chores:
 
 def open_tables(settings: Settings) -> contextlib.AbstractAsyncContextManager[Database]:
     return open_current(settings.config.storage, load_features(settings.config.plugins).registry.migrations)
+
+
+async def warn_of_absent_plugins(db: Database, settings: Settings) -> None:
+    for name in await absent_features(db, load_features(settings.config.plugins).registry.migrations):
+        print(f"The tables of [{name}] are left out, since the config does not name that plug-in.", file=sys.stderr)
 
 
 @contextlib.asynccontextmanager

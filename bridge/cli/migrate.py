@@ -6,6 +6,7 @@ from functools import partial
 from pydantic import SecretStr
 
 from bridge.app.plugins import load_features
+from bridge.cli.maintenance import warn_of_absent_plugins
 from bridge.common import secrets
 from bridge.common.errors import AdminError
 from bridge.config.schema import POSTGRES, Storage
@@ -26,6 +27,7 @@ async def migrate(settings: Settings, arguments: Namespace) -> None:
     async with opened(old) as source, opened(new) as target:
         from bridge.storage.moving import move
 
+        await warn_of_absent_plugins(source, settings)
         counts = await move(source, target, [table.name for table in registry.tables if table.derived])
     print("\n".join(f"{count:>10}  {table}" for table, count in counts.items()))
     print(f"Every count matches. Set url under [storage] to the new database. {old.path} is kept as it was.")

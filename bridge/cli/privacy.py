@@ -8,7 +8,7 @@ from argparse import Namespace
 from typing import Any
 
 from bridge.app.plugins import load_features
-from bridge.cli.maintenance import open_chores, open_tables
+from bridge.cli.maintenance import open_chores, open_tables, warn_of_absent_plugins
 from bridge.common.errors import AdminError
 from bridge.engine.history.snapshot_files import portable
 from bridge.engine.history.snapshots import DamagedSnapshot, DatabaseSnapshots
@@ -22,6 +22,7 @@ from bridge.storage.tables import StoredTable
 async def export(settings: Settings, arguments: Namespace) -> None:
     stored = load_features(settings.config.plugins).registry.all_tables
     async with open_tables(settings) as db:
+        await warn_of_absent_plugins(db, settings)
         names, tables = await _find(db, stored, arguments.account)
         remembered = {}
         for conversation, is_theirs in (await personal.conversations(db, names)).items():
@@ -57,6 +58,7 @@ async def export(settings: Settings, arguments: Namespace) -> None:
 async def erase(settings: Settings, arguments: Namespace) -> None:
     stored = load_features(settings.config.plugins).registry.all_tables
     async with open_tables(settings) as db:
+        await warn_of_absent_plugins(db, settings)
         names, tables = await _find(db, stored, arguments.account)
     found = f"{', '.join(names)}: " + ", ".join(f"{len(rows)} in {table}" for table, rows in tables.items())
     if not arguments.yes:

@@ -25,16 +25,32 @@ def compose(
     def extending(base: type[T]) -> tuple[type[T], ...]:
         return *(table for _, table in tables if issubclass(table, base)), base
 
-    limits = create_model("Limits", __base__=extending(Limits))
+    limits = _limits(extending(Limits))
     own = dict.fromkeys(plugins, Table)
     own |= {name: table for name, table in tables if not issubclass(table, Config | Limits | PlatformTable)}
     for spec in specs:
         if spec.keys:
-            own[spec.name] = create_model(spec.name, __base__=(*extending(PlatformTable), spec.keys))
-            own[spec.name].fixed = tuple(spec.keys.model_fields)
+            of_feature = [table] if (table := own.get(spec.name, Table)) is not Table else []
+            own[spec.name] = _platform(spec, (*of_feature, *extending(PlatformTable), spec.keys))
     fields: dict[str, Any] = {name: (table | None, None) for name, table in own.items()}
     schema: type[Config] = create_model(
         "Config", __base__=extending(Config), limits=(limits, Field(default_factory=limits)), **fields
     )
     schema.specs, schema.phrases, schema.plugins = {spec.name: spec for spec in specs}, phrases, plugins
     return schema
+
+
+# These two are the same class whichever plug-ins are loaded, so that an edit which names another still reloads.
+
+
+@cache
+def _limits(bases: tuple[type[Limits], ...]) -> type[Limits]:
+    return create_model("Limits", __base__=bases)
+
+
+@cache
+def _platform(spec: PlatformSpec[Any], bases: tuple[Any, ...]) -> type[Table]:
+    table: type[PlatformTable] = create_model(spec.name, __base__=bases)
+    table.id_pattern = spec.id_pattern
+    table.fixed += tuple(bases[-1].model_fields)
+    return table

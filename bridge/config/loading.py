@@ -17,7 +17,7 @@ from pydantic_core import ErrorDetails
 from bridge.common import secrets
 from bridge.common.errors import AdminError
 from bridge.config.schema import Config
-from bridge.config.values import suggestion
+from bridge.config.values import Secret, suggestion
 from bridge.config.wording import wording_of
 
 log = logging.getLogger(__name__)
@@ -159,7 +159,8 @@ def _secret_places(schema: type[Config], tables: dict[str, Any]) -> Iterator[tup
 
 
 def secret_keys(table: type[BaseModel] | None) -> list[str]:
-    return [key for key, field in table.model_fields.items() if field.annotation is SecretStr] if table else []
+    fields = table.model_fields if table else {}
+    return [key for key, field in fields.items() if field.annotation in (SecretStr, SecretStr | None, Secret | None)]
 
 
 def _explain(schema: type[Config], problem: ErrorDetails, sources: Mapping[str, str]) -> str:

@@ -13,7 +13,6 @@ from bridge.config.network import Network
 from bridge.config.values import (
     Amount,
     Count,
-    Id,
     Key,
     LocalPath,
     Quota,
@@ -23,6 +22,7 @@ from bridge.config.values import (
     TimeZone,
     Url,
     beside_config,
+    id_as_text,
     suggestion,
     trimmed,
 )
@@ -109,14 +109,21 @@ class PlaceTable(Table):
 class PlatformTable(PlaceTable):
     """The keys that every platform has."""
 
+    id_pattern: ClassVar[str]  # from its spec
+
     api_url: Url | None = None
-    allow: frozenset[Id] = frozenset()
-    deny: frozenset[Id] = frozenset()
-    admins: frozenset[Id] = frozenset()
+    allow: frozenset[str] = frozenset()
+    deny: frozenset[str] = frozenset()
+    admins: frozenset[str] = frozenset()
     pace: bool = True
     preview: bool = True
 
     _trim_secrets = field_validator("*", mode="before")(trimmed)
+
+    @field_validator("allow", "deny", "admins", mode="before")
+    @classmethod
+    def _ids_as_text(cls, ids: object) -> object:
+        return [id_as_text(cls.id_pattern, each) for each in ids] if isinstance(ids, list) else ids
 
 
 class Limits(Table):

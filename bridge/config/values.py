@@ -47,9 +47,9 @@ def trimmed(value: Any) -> Any:
     return value.strip() if isinstance(value, str) else value
 
 
-def _id_as_text(value: Any) -> Any:
+def id_as_text(pattern: str, value: Any) -> Any:
     """A name, or two ids in one pair of quotes, would match nobody, and so deny nobody."""
-    if type(value) not in (int, str) or not re.fullmatch(r"\*|[\w./-]+", text := str(value).strip(), re.ASCII):
+    if type(value) not in (int, str) or not re.fullmatch(rf"\*|(?:{pattern})", text := str(value).strip(), re.ASCII):
         raise ValueError('expected ids, each on its own, such as [123, "U012AB3CD"]; a name with @ or # is no id')
     return text
 
@@ -89,7 +89,6 @@ def beside_config(path: Path, info: ValidationInfo) -> Path:
     return folder / os.path.expanduser(path)  # Path's own raises RuntimeError for an unknown user
 
 
-Id = Annotated[str, BeforeValidator(_id_as_text)]
 Url = Annotated[str, AfterValidator(_http_url)]
 Secret = Annotated[SecretStr, BeforeValidator(trimmed)]
 Key = Annotated[Secret, AfterValidator(_one_word)]

@@ -21,6 +21,7 @@ Scripts = Mapping[str, Path]  # each feature's folder
 class NewerDatabase(AdminError):
     def __init__(self, writer: str) -> None:
         super().__init__(f"This database was written by a newer {writer}. Upgrade, or restore an older backup.")
+        self.writer = writer
 
 
 async def migrate(db: Database, features: Scripts) -> None:
@@ -53,9 +54,25 @@ async def pending(db: Database, features: Scripts) -> list[tuple[Statement, Path
     return scripts
 
 
+async def absent_features(db: Database, features: Scripts) -> list[str]:
+    """Those that have tables here, but are not loaded."""
+    return sorted({row["feature"] for row in await db.read("SELECT feature FROM feature_migrations")} - features.keys())
+
+
+def numbered(folder: Path, dialect: str) -> dict[int, Path]:
+    scripts: dict[int, Path] = {}
+    for file in (file for file in folder.iterdir() if file.suffix == ".sql" and not file.name.startswith(".")):
+        if not (name := re.fullmatch(r"(\d+)[^.]*(?:\.(sqlite|postgres))?\.sql", file.name)):
+            raise ValueError(
+                f"{file.name} is not named as in 01_notes.sql, 01_notes.sqlite.sql or 01_notes.postgres.sql"
+            )
+        if name[2] in (None, dialect) and scripts.setdefault(int(name[1]), file) != file:
+            raise ValueError(f"two migrations have the number {name[1]}")
+    return scripts
+
+
 def _missing(db: Database, owner: str, folder: Path, applied: set[int]) -> list[tuple[int, Path]]:
-    names = ((re.fullmatch(rf"(\d+)[^.]*(\.{db.dialect})?\.sql", file.name), file) for file in folder.iterdir())
-    known = {int(name[1]): file for name, file in names if name}
+    known = numbered(folder, db.dialect)
     if applied - known.keys():
         raise NewerDatabase(owner)
     return [(version, known[version]) for version in sorted(known.keys() - applied)]

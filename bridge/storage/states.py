@@ -56,4 +56,4 @@ def transition(to: State, key: str, value: Any, /, **columns: Any) -> Statement:
 @cache
 def _leads_to(state: State) -> str:
     sources = ", ".join(f"'{source}'" for source, targets in TRANSITIONS.items() if state in targets)
-    return f"state IN ({sources})"
+    return f"state IN ({sources or 'NULL'})"

@@ -1,10 +1,13 @@
 """What the engine must know of a table to export, erase, expire and link the rows in it."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 from bridge.storage import zones
-from bridge.storage.database import Database, Statement
+from bridge.storage.database import Database, Statement, update
+from bridge.storage.scope import take_back
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,14 @@ class StoredTable:
     merge: Callable[[str, str], Sequence[Statement]] | None = None
     # When it leaves again: (account, person, how the keys of its own chats begin, given a closing slash).
     split: Callable[[str, str, str], Sequence[Statement]] | None = None
+
+    def following_links(self) -> Self:
+        """With the usual `merge` and `split`, for a table with the column `chat` and nothing unique to a person."""
+        return replace(
+            self,
+            merge=lambda account, person: [update(self.name, "person", account, person=person)],
+            split=partial(take_back, self.name),
+        )
 
 
 # The engine's own, but for those in `personal.IN_CONVERSATIONS`. Accounts go last, since the rest is found by them.

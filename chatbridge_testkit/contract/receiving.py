@@ -7,7 +7,7 @@ import pytest
 from channels.contract import Channel
 from channels.errors import Misconfigured
 from channels.messages import Button
-from chatbridge_testkit.contract.abilities import can, needs
+from chatbridge_testkit.contract.abilities import needs
 from chatbridge_testkit.host import RecordingHost, assert_no_secret, listening, outgoing
 from chatbridge_testkit.platform import FakePlatform, File
 from chatbridge_testkit.waiting import until
@@ -53,7 +53,7 @@ async def test_a_thread_names_the_message_that_it_hangs_from(
 
 
 async def test_a_reply_carries_its_quote(platform: FakePlatform, host: RecordingHost, channel: Channel) -> None:
-    needs(not channel.capabilities.replies_are_threads)
+    needs(platform.has_quotes and not channel.capabilities.replies_are_threads)
     group = platform.group()
     theirs = await platform.say(group, "a claim", person=2)
     mine = await channel.send(group, outgoing("an answer"))
@@ -115,7 +115,7 @@ async def test_a_deletion_is_an_event(platform: FakePlatform, host: RecordingHos
 async def test_an_attachment_can_be_downloaded(
     platform: FakePlatform, host: RecordingHost, channel: Channel, file: File
 ) -> None:
-    needs(can(channel, "download"))
+    needs(channel.can("download"))
     await platform.say(platform.dm(), "look", files=[file])
     (attachment,) = (await host.event(text="look")).attachments
     assert (attachment.kind, attachment.name, attachment.mime) == (file.kind, file.name, file.mime)
@@ -125,7 +125,7 @@ async def test_an_attachment_can_be_downloaded(
 
 
 async def test_a_download_stops_past_the_limit(platform: FakePlatform, host: RecordingHost, channel: Channel) -> None:
-    needs(can(channel, "download"))
+    needs(channel.can("download"))
     await platform.say(platform.dm(), "", files=[File("big.bin", "application/octet-stream", bytes(8 << 20))])
     (attachment,) = (await host.event(text="")).attachments
     assert 1000 < len(await channel.download(attachment, 1000)) < 8 << 20
@@ -154,6 +154,7 @@ async def test_commands_appear_in_the_menu(platform: FakePlatform, host: Recordi
 async def test_each_press_of_a_button_is_an_event(
     platform: FakePlatform, host: RecordingHost, channel: Channel
 ) -> None:
+    needs(platform.has_buttons)
     chat = platform.group()
     message_id = await channel.send(chat, outgoing("Sure?", buttons=(Button("Yes", "/yes 7"), Button("No", "/no 7"))))
     (post,) = platform.posts[chat]

@@ -8,7 +8,7 @@ from channels.bubbles import split
 from channels.contract import Channel
 from channels.errors import FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
 from channels.messages import Bubble, Button, Chat, Upload
-from chatbridge_testkit.contract.abilities import can, needs
+from chatbridge_testkit.contract.abilities import needs
 from chatbridge_testkit.host import RecordingHost, assert_no_secret, outgoing
 from chatbridge_testkit.platform import FakePlatform, Fault
 from chatbridge_testkit.waiting import until
@@ -31,7 +31,7 @@ async def test_a_send_reaches_its_own_chat_only(platform: FakePlatform, channel:
 
 
 async def test_a_send_can_quote_and_be_silent(platform: FakePlatform, channel: Channel) -> None:
-    needs(not channel.capabilities.replies_are_threads)
+    needs(platform.has_quotes and not channel.capabilities.replies_are_threads)
     question = await platform.say(platform.group(), "well?")
     await channel.send(platform.group(), outgoing("one", reply_to=question))
     await channel.send(platform.group(), outgoing("two", silent=True))
@@ -53,7 +53,7 @@ async def test_an_answer_to_no_real_message_is_still_sent(platform: FakePlatform
 async def test_an_edit_replaces_text_and_buttons_and_can_be_repeated(
     platform: FakePlatform, channel: Channel, chat: Chat
 ) -> None:
-    needs(can(channel, "edit"))
+    needs(channel.can("edit"))
     message_id = await channel.send(chat, outgoing("draft", buttons=(Button("Stop", "/stop"),)))
     for _ in range(2):
         await channel.edit(chat, message_id, outgoing("final"))
@@ -63,7 +63,7 @@ async def test_an_edit_replaces_text_and_buttons_and_can_be_repeated(
 async def test_a_deletion_can_be_repeated_but_ends_editing(
     platform: FakePlatform, channel: Channel, chat: Chat
 ) -> None:
-    needs(can(channel, "delete"))
+    needs(channel.can("delete"))
     message_id = await channel.send(chat, outgoing("brief"))
     for _ in range(2):
         await channel.delete(chat, message_id)
@@ -75,14 +75,14 @@ async def test_a_deletion_can_be_repeated_but_ends_editing(
 
 @pytest.mark.parametrize("caption", ["The whole reply", ""])
 async def test_an_upload_reaches_its_thread(platform: FakePlatform, channel: Channel, caption: str) -> None:
-    needs(can(channel, "upload"))
+    needs(channel.can("upload"))
     thread = await platform.thread(platform.group())
     assert await channel.upload(thread, Upload("reply.md", "text/markdown", b"# Long"), outgoing(caption))
     assert [(post.file, post.text) for post in platform.posts[thread]] == [(("reply.md", b"# Long"), caption)]
 
 
 async def test_typing_shows_in_the_thread(platform: FakePlatform, channel: Channel) -> None:
-    needs(can(channel, "typing"))
+    needs(channel.can("typing"))
     thread = await platform.thread(platform.group())
     question = await platform.say(thread, "well?", mention=True)
     await channel.typing(thread, question)
@@ -93,6 +93,7 @@ async def test_typing_shows_in_the_thread(platform: FakePlatform, channel: Chann
 
 async def test_refused_formatting_passes_as_plain_text(platform: FakePlatform, channel: Channel, chat: Chat) -> None:
     (bubble,) = split("**Done**, see [the log](https://example.com) a<b", channel.renderer, whole=True)
+    needs(bubble.plain is not None)
     platform.fail(chat, Fault.BAD_FORMAT, Fault.BAD_FORMAT)
     with pytest.raises(FormatRejected):
         await channel.send(chat, outgoing(bubble))
@@ -109,9 +110,11 @@ async def test_nothing_pings(platform: FakePlatform, channel: Channel, rendered:
     text = f"@everyone @here <@&123> <!channel> <!here> <@{platform.user_id(2)}> @person2"
     message_id = await channel.send(platform.group(), outgoing(content(text)))
     assert not platform.posts[platform.group()][0].pings
-    await channel.edit(platform.group(), message_id, outgoing(content(f"again {text}")))
-    await channel.upload(platform.group(), Upload("a.txt", "text/plain", b"a"), outgoing(text))
-    assert [post.pings for post in platform.posts[platform.group()]] == [False, False]
+    if channel.can("edit"):
+        await channel.edit(platform.group(), message_id, outgoing(content(f"again {text}")))
+    if channel.can("upload"):
+        await channel.upload(platform.group(), Upload("a.txt", "text/plain", b"a"), outgoing(text))
+    assert [post.pings for post in platform.posts[platform.group()]] == [False] * (1 + channel.can("upload"))
 
 
 @pytest.mark.parametrize(
@@ -123,7 +126,7 @@ async def test_nothing_pings(platform: FakePlatform, channel: Channel, rendered:
 async def test_a_failed_write_is_one_attempt_with_a_typed_error(
     platform: FakePlatform, channel: Channel, chat: Chat, action: str, fault: Fault, expected: type[SendError]
 ) -> None:
-    needs(can(channel, action))
+    needs(channel.can(action))
     message_id = await channel.send(chat, outgoing("before"))
     arguments: dict[str, list[object]] = {
         "send": [outgoing("new")],

@@ -48,7 +48,7 @@ class Preview:
         self.shown: Bubble | None = None
         self._message_id: str | None = None
         self._source: str | None = None  # of what is shown; None until there has been any text
-        self._enabled = platform.previews
+        self._enabled = platform.previews and (self._drafts or self._channel.can("edit"))
         self._changed = self._closed = self._typed = self._reserved = False
         self._update_at = self._typing_at = 0.0
         self._typing_wait = Backoff(NO_ROOM_DELAY, LONGEST_TYPING_WAIT)

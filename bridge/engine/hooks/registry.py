@@ -19,6 +19,8 @@ from bridge.storage.tables import ENGINE_TABLES, StoredTable
 from channels.checks import Finding
 from channels.messages import Chat, Incoming
 
+Check = Callable[[Settings], Iterable[tuple[str, Awaitable[list[Finding]]]]]
+
 
 class Router(Protocol):
     """Joins group chats into one conversation, whose replies go to all of them."""
@@ -79,7 +81,7 @@ class Registry:
     routes: list[Route] = field(default_factory=list)
     subcommands: list[Subcommand | SettingsSubcommand] = field(default_factory=list)
     # For `doctor`: subjects, each with its check.
-    checks: list[Callable[[Settings], Iterable[tuple[str, Awaitable[list[Finding]]]]]] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
     # Keys for one of the dashboard's views, "overview" or "charts".
     reports: list[tuple[str, Callable[[Database, Settings], Awaitable[dict[str, Any]]]]] = field(default_factory=list)
 
@@ -93,7 +95,7 @@ class Registry:
     # Asked, for an account, when a message arrives and again before its turn.
     quotas: list[Callable[[Settings, str], Query[Overrun | None]]] = field(default_factory=list)
     # Also when a turn resumes. It returns paragraphs that open the reply, however the turn ends.
-    before_turn: list[Callable[[TurnContext], Awaitable[Sequence[str]]]] = field(default_factory=list)
+    before_turn: list[Callable[[TurnContext], Awaitable[list[str]]]] = field(default_factory=list)
     in_commit: list[Callable[[TurnContext, TurnEnd], Iterable[Statement]]] = field(default_factory=list)
     after_commit: list[Callable[[TurnContext, TurnEnd], None]] = field(default_factory=list)
     # For a private message from someone who is not admitted, one at a time until its refusal is committed.

@@ -33,7 +33,7 @@ class Rooms(Config):
         seen = set()
         for name, key in ((name, key) for name, room in self.rooms.items() for key in room.chats):
             spec = self.specs.get(key.partition(":")[0])
-            if not (spec and spec.keys and re.fullmatch(r"\w+:[^\s@#]\S*", key)):
+            if not (spec and spec.keys and re.fullmatch(r"[^:]+:[^\s@#]\S*", key)):
                 raise ValueError(f'rooms.{name}.chats: expected a platform and a chat id, such as "telegram:-100123"')
             if key in seen:
                 raise ValueError(f"rooms.{name}.chats: {key} is already in rooms.{self.room_names[key]}")
