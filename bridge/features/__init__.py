@@ -9,6 +9,6 @@ BUILT_IN: dict[str, dict[str, str]] = {
     "memory": {},
     "reminders": {},
     "knowledge": {},
-    "mcp": {},
+    "mcp": {"mcp": "log in to an MCP server that uses OAuth, or out of it"},
     "delegation": {},
 }

@@ -1,6 +1,7 @@
 """A real MCP server, which keeps its traces in the working folder. With a port, it serves streamable HTTP."""
 
 import asyncio
+import base64
 import json
 import os
 import socket
@@ -14,7 +15,17 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from starlette.responses import Response
 
-server = MCPServer("sample", log_level="ERROR")
+
+class Server(MCPServer):
+    async def list_tools(self):
+        tools = await super().list_tools()
+        for tool in tools:
+            if tool.name in os.environ.get("NEED_TASKS", "").split():
+                tool.execution = types.ToolExecution(task_support="required")
+        return tools
+
+
+server = Server("sample", instructions=os.environ.get("INSTRUCTIONS"), log_level="ERROR")
 READS = types.ToolAnnotations(read_only_hint=True)
 meeting = asyncio.Barrier(2)
 
@@ -73,6 +84,25 @@ def mixed() -> types.CallToolResult:
         ],
         structured_content={"total": 3},
     )
+
+
+@server.tool(annotations=READS)
+def media(size: int, as_text: bool = False) -> types.CallToolResult:
+    """Like read_media_file of the reference filesystem server, which repeats its content as the structured result."""
+    picture = types.ImageContent(data=base64.b64encode(b"PNG" * size).decode(), mime_type="image/png")
+    copy = {"content": [picture.model_dump(by_alias=True, exclude_none=True)]}
+    content = types.TextContent(text=json.dumps(copy)) if as_text else picture
+    return types.CallToolResult(content=[content], structured_content=copy)
+
+
+@server.tool(annotations=READS)
+async def toil(steps: int, context: Context, then: str = "return") -> str:
+    for step in range(steps):
+        await context.report_progress(step, steps)
+        await asyncio.sleep(0.1)
+    if then == "hang":
+        await asyncio.Event().wait()
+    return "finished"
 
 
 @server.tool(annotations=READS)

@@ -9,6 +9,7 @@ import pytest
 from bridge.engine.agent.run import ROUND_CHARACTERS, UNKNOWN
 from chatbridge_testkit.model import KEY, Reply
 from chatbridge_testkit.waiting import until
+from tests.admin.running import command  # noqa: F401
 from tests.fakes.fixtures import only
 from tests.tools.mcp_sample import TOKEN, converse, offered, over, results, sample, use  # noqa: F401
 
@@ -68,6 +69,36 @@ async def test_results_that_are_not_text_are_described(bot, model, sample):
     for part in ("image/png", "report: file:///report.pdf", "inside a", "file:///b.bin", '{"total": 3}'):
         assert part in text
     assert "QUJD" not in text
+
+
+async def test_no_base64_reaches_the_model(bot, model, sample):
+    await bot.start(mcp={"s": sample.table()})
+    asked = {"size": 2}, {"size": 50_000}, {"size": 50_000, "as_text": True}
+    texts = await use(bot, model, *[("s__media", arguments) for arguments in asked])
+    assert all("image/png" in text and len(text) < 300 for text in texts)
+    assert "UE5H" not in json.dumps(model.requests)
+
+
+@EVERY_WAY
+async def test_progress_extends_the_time_limit_of_a_call(bot, model, sample):
+    await bot.start(mcp={"s": sample.table(tools={"toil": {"seconds": 1}})})
+    answers = await use(bot, model, ("s__toil", {"steps": 16}), ("s__toil", {"steps": 2, "then": "hang"}))
+    assert answers == ["finished", "Error: the tool did not finish"]
+
+
+@over("http")
+async def test_progress_does_not_extend_the_turn(bot, model, sample):
+    await bot.start(mcp={"s": sample.table(seconds=1)}, limits={"turn_seconds": 2})
+    await converse(bot, model, Reply(calls=[("s__toil", {"steps": 10_000})]))
+    assert bot.endings() == ["timed_out"]
+
+
+async def test_a_tool_that_needs_tasks_is_not_offered(bot, model, sample, caplog, command):
+    await bot.start(mcp={"s": sample.table(env={"NEED_TASKS": "toil"})})
+    assert await use(bot, model, ("s__toil", {"steps": 1})) == ["Error: there is no tool named s__toil."]
+    assert "s__add" in offered(model) and "s__toil" not in offered(model)
+    assert "only as MCP tasks: toil." in caplog.text
+    assert "only as MCP tasks: toil." in (await command("doctor"))[1]
 
 
 @EVERY_WAY

@@ -23,6 +23,9 @@ URL = 'url = "http://127.0.0.1/mcp"'
     ("table", "complaint"),
     [
         ("", "mcp.s: set either command"),
+        ('command = "x"\noauth = {}', "go with url"),
+        (f'{URL}\noauth = {{ client_id = "a" }}', "needs both client_id and issuer"),
+        (f'{URL}\noauth = {{}}\nheaders = {{ authorization = "a" }}', "either oauth or an Authorization header"),
         (f'command = "x"\n{URL}', "set either command"),
         (f'{URL}\nenv = {{ A = "hunter2" }}', "go with command"),
         ('command = "x"\nheaders = { A = "hunter2" }', "go with url"),
@@ -77,7 +80,7 @@ def test_no_two_servers_share_a_tool_name():
 @over("stdio", "http")
 async def test_probe_lists_the_tools(sample, monkeypatch):
     monkeypatch.chdir(sample.folder)
-    assert {"add", "write"} <= set(await probe("s", McpServer(**sample.table())))
+    assert {"add", "write"} <= set((await probe("s", McpServer(**sample.table()))).names)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +109,7 @@ def bare(kind):
 
 @pytest.mark.parametrize("kind", ["early", "stateless"])
 async def test_the_oldest_and_newest_programs_are_listed_across_pages(kind):
-    assert await probe("s", bare(kind)) == ["page0", "page1", "page2"]
+    assert (await probe("s", bare(kind))).names == ["page0", "page1", "page2"]
 
 
 async def test_a_list_without_end_is_refused():

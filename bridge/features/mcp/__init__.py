@@ -1,10 +1,11 @@
-"""The tools of MCP servers. The SDK is slow to import, so only `session` names it, and that is loaded in a thread."""
+"""The tools of MCP servers. The SDK is slow to import, so it comes only with `session`, in a thread, or `login`."""
 
 from collections.abc import Awaitable, Iterator
 
-from bridge.api import AdminError, Bot, Registry, Settings
+from bridge.api import AdminError, Bot, Registry, Settings, SettingsSubcommand
+from bridge.features.mcp import cli
 from bridge.features.mcp.config import McpServer, McpServers
-from channels.checks import Finding, failed, ok
+from channels.checks import Finding, failed, ok, warning
 
 
 def setup(registry: Registry) -> None:
@@ -21,6 +22,7 @@ def setup(registry: Registry) -> None:
 
     registry.config.append(McpServers)
     registry.on_start.append(start)
+    registry.subcommands.append(SettingsSubcommand("mcp", cli.ABOUT, cli.run, cli.add_arguments))
     registry.checks.append(_checks)
 
 
@@ -29,15 +31,19 @@ def _checks(settings: Settings) -> Iterator[tuple[str, Awaitable[list[Finding]]]
 
 
 async def _check(name: str, server: McpServer) -> list[Finding]:
-    from bridge.features.mcp.link import probe
+    from bridge.features.mcp.link import LoginNeeded, probe
 
     try:
-        tools = await probe(name, server)
+        listing = await probe(name, server)
+    except LoginNeeded as error:
+        return [failed("It needs a login.", f"Run: {error.command}")]
     except AdminError as error:
         keys = "url and headers" if server.url else "command, args and env"
         return [failed(f"It did not connect: {error}", f"Check {keys} under [mcp.{name}].")]
-    findings = [ok(f"It is connected. Tools: {len(tools)}.")]
-    if unknown := sorted(server.tools.keys() - tools):
+    findings = [ok(f"It is connected. Tools: {len(listing.tools)}.")]
+    if listing.need_tasks:
+        findings.append(warning(listing.left_out, "See whether the server can run them as ordinary calls."))
+    if unknown := sorted(server.tools.keys() - listing.names):
         problem = f"The config has rules for tools that it lacks: {', '.join(unknown)}."
-        findings.append(failed(problem, f"Use its own names: {', '.join(tools)}."))
+        findings.append(failed(problem, f"Use its own names: {', '.join(listing.names)}."))
     return findings

@@ -1,12 +1,14 @@
 """One server's tools as a turn sees them, under the rules of the config in force."""
 
+import asyncio
 import functools
+import math
 from typing import Any
 
 from bridge.api import Settings, Tool, TurnContext
 from bridge.features.mcp.config import McpServer, McpServers
 from bridge.features.mcp.link import Link
-from bridge.features.mcp.listing import Listed, model_name, prefix_of
+from bridge.features.mcp.listing import Listed, Listing, guidance, model_name, prefix_of
 
 
 class Catalogue:
@@ -15,12 +17,12 @@ class Catalogue:
         self._prefix = prefix_of(link.name)
         self._loader_name = f"{self._prefix}load_tools"
         self._built: dict[str, Tool] = {}
-        self._built_from: tuple[McpServer, list[Listed] | None] | None = None
+        self._built_from: tuple[McpServer, Listing | None] | None = None
 
     def offered(self, _: TurnContext) -> list[Tool]:
         if not (server := self._server):
             return []
-        return [self._loader(server)] if self._link.listed is None else list(self._tools(server).values())
+        return [self._loader(server)] if self._link.listing is None else list(self._tools(server).values())
 
     async def find(self, name: str) -> Tool | None:
         if not name.startswith(self._prefix) or not (server := self._server):
@@ -35,13 +37,15 @@ class Catalogue:
         return self._settings.of(McpServers).mcp.get(self._link.name)
 
     def _tools(self, server: McpServer) -> dict[str, Tool]:
-        if self._built_from != (server, self._link.listed):
-            self._built_from = server, self._link.listed
-            tools = (self._tool(server, listed) for listed in self._link.listed or ())
+        if self._built_from != (server, self._link.listing):
+            self._built_from = server, self._link.listing
+            listing = self._link.listing or Listing([])
+            advice = guidance(self._prefix, listing.instructions)
+            tools = (self._tool(server, listed, advice) for listed in listing.tools)
             self._built = {tool.name: tool for tool in tools}
         return self._built
 
-    def _tool(self, server: McpServer, listed: Listed) -> Tool:
+    def _tool(self, server: McpServer, listed: Listed, advice: str) -> Tool:
         rules = server.rules_for(listed.name)
         return Tool(
             model_name(self._prefix, listed.name),
@@ -51,11 +55,22 @@ class Catalogue:
             read_only=listed.read_only,
             needs_approval=rules.approve == "always" or (rules.approve != "never" and not listed.read_only),
             admins_only=bool(rules.admins_only),
-            seconds=rules.seconds,
+            seconds=math.inf,  # `_call` keeps the time, within the turn's own limit
         )
 
     async def _call(self, tool: str, seconds: float | None, _: TurnContext, arguments: dict[str, Any]) -> str:
-        return await self._link.call(tool, arguments, self._patience(seconds))
+        """Each report of progress starts the time limit anew."""
+        allowed, running = seconds or self._settings.config.limits.tool_seconds, True
+
+        def extend() -> None:
+            if running and not limit.expired():
+                limit.reschedule(asyncio.get_running_loop().time() + allowed)
+
+        try:
+            async with asyncio.timeout(allowed) as limit:
+                return await self._link.call(tool, arguments, self._patience(seconds), extend)
+        finally:
+            running = False
 
     def _patience(self, seconds: float | None = None) -> float:
         """Giving up on a connection before the call's own limit keeps "not run" apart from "outcome unknown"."""

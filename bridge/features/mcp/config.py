@@ -26,8 +26,28 @@ class ToolRules(Table):
     seconds: Seconds | None = None
 
 
+class OAuth(Table):
+    """Without a `client_id`, the bot registers itself."""
+
+    scopes: list[str] | None = None
+    client_id: str | None = None
+    client_secret: Secret | None = None
+    issuer: str | None = None  # not a `Url`, which drops a last slash: issuers are compared exactly
+    redirect_uri: str = "http://127.0.0.1:8766/callback"
+
+    @model_validator(mode="after")
+    def _has_whole_client(self) -> Self:
+        if self.model_fields_set - {"scopes"} and not (self.client_id and self.issuer):
+            raise ValueError(
+                "a client of your own needs both client_id and issuer, the URL of its authorisation server"
+            )
+        if not all(url.startswith(("http://", "https://")) for url in (self.issuer, self.redirect_uri) if url):
+            raise ValueError("expected an issuer and a redirect_uri that start with http:// or https://")
+        return self
+
+
 class McpServer(ToolRules):
-    fixed = ("command", "args", "env", "cwd", "url", "headers")
+    fixed = ("command", "args", "env", "cwd", "url", "headers", "oauth", "login_folder")
 
     command: str | None = None
     args: list[str] = Field(default_factory=list)
@@ -35,6 +55,8 @@ class McpServer(ToolRules):
     cwd: LocalPath = Field(default=Path(), validate_default=True)
     url: Url | None = None
     headers: dict[str, Secret] = Field(default_factory=dict)
+    oauth: OAuth | None = None
+    login_folder: LocalPath = Field(default=Path("mcp-logins"), validate_default=True)
     tools: dict[str, ToolRules] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -45,11 +67,19 @@ class McpServer(ToolRules):
             raise ValueError("args, env and cwd go with command, not with url")
         if self.command and self.headers:
             raise ValueError("headers go with url, not with command")
+        if self.command and self.model_fields_set & {"oauth", "login_folder"}:
+            raise ValueError("oauth and login_folder go with url, not with command")
+        if self.oauth and "authorization" in map(str.lower, self.headers):
+            raise ValueError("set either oauth or an Authorization header")
         if not all(map(HEADER_NAME.fullmatch, self.headers)):
             raise ValueError('expected headers such as { Authorization = "Bearer ${MY_TOKEN}" }')
         if not all(name and "=" not in name for name in self.env):
             raise ValueError('expected env such as { API_KEY = "${MY_KEY}" }')
         return self
+
+    @property
+    def may_use_oauth(self) -> bool:
+        return bool(self.url) and (self.oauth is not None or not self.headers)
 
     def rules_for(self, tool: str) -> ToolRules:
         own = self.tools.get(tool)
@@ -61,6 +91,8 @@ class McpServer(ToolRules):
     def secrets(self) -> Iterator[str]:
         """Not every value: a folder or a time zone that was struck out of results would spoil them."""
         written = [(name, value.get_secret_value()) for name, value in (*self.env.items(), *self.headers.items())]
+        if self.oauth and self.oauth.client_secret:
+            written.append(("client_secret", self.oauth.client_secret.get_secret_value()))
         for name, template in (*written, *parse_qsl(urlsplit(self.url or "").query)):
             value = VARIABLE.sub(lambda match: _variable(match[1]), template)
             parts = [_variable(variable) for variable in VARIABLE.findall(template)]

@@ -5,16 +5,17 @@ import contextlib
 import hashlib
 import importlib
 import logging
+import shlex
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
-from bridge.api import AdminError, Bot, Database, ToolError, redact, storable
+from bridge.api import AdminError, Bot, Database, ToolError, storable
 from bridge.features.mcp import store
 from bridge.features.mcp.config import McpServer
-from bridge.features.mcp.listing import Listed
+from bridge.features.mcp.listing import Listed, Listing
 from channels.backoff import Backoff
 
 if TYPE_CHECKING:
@@ -34,14 +35,20 @@ class NotSent(Exception):
     """The server never received the call, so it may be made again."""
 
 
-async def probe(name: str, server: McpServer) -> list[str]:
-    """The server's own names for its tools. Raises `AdminError` with a reason that holds no secret."""
-    async with _connected(name, server) as (_, listed):
-        return [tool.name for tool in listed]
+class LoginNeeded(AdminError):
+    def __init__(self, name: str, scopes: Sequence[str] = ()) -> None:
+        self.command = shlex.join(["chatbridge", "mcp", "login", name, *(f"--scope={scope}" for scope in scopes)])
+        super().__init__(f"it needs a login. Run: {self.command}")
+
+
+async def probe(name: str, server: McpServer) -> Listing:
+    """Raises `AdminError` with a reason that holds no secret."""
+    async with _connected(name, server) as (_, listing):
+        return listing
 
 
 @contextlib.asynccontextmanager
-async def _connected(name: str, server: McpServer) -> AsyncIterator[tuple["Session", list[Listed]]]:
+async def _connected(name: str, server: McpServer) -> AsyncIterator[tuple["Session", Listing]]:
     await asyncio.to_thread(importlib.import_module, "bridge.features.mcp.session")
     from bridge.features.mcp.session import Session, is_refusal
 
@@ -56,21 +63,21 @@ async def _connected(name: str, server: McpServer) -> AsyncIterator[tuple["Sessi
                     raise
                 session = Session(name, server, negotiate=True)
                 await stack.enter_async_context(session.open())
-            listed = await session.list_tools()
+            listing = await session.list_tools()
             limit.reschedule(None)
-            yield session, listed
+            yield session, listing
     except Exception as error:
         if (task := asyncio.current_task()) and task.cancelling():  # a task group hides a cancellation behind an error
             raise asyncio.CancelledError from None
-        raise AdminError(redact(session.explain(error))) from None
+        raise session.failure(error) from None
 
 
 class Link:
     def __init__(self, name: str, server: McpServer, db: Database) -> None:
         self.name, self._server, self._db = name, server, db
-        self.listed: list[Listed] | None = None  # the latest list, which may be from an earlier run
+        self.listing: Listing | None = None  # the latest, which may be from an earlier run
         self._identity = hashlib.sha256(repr((server.command, server.args, server.url)).encode()).hexdigest()
-        self._stored = TypeAdapter(list[Listed])
+        self._stored = TypeAdapter[Listing | list[Listed]](Listing | list[Listed])  # earlier versions stored a list
         self._session: Session | None = None
         self._trouble: str | None = None
         self._wanted = asyncio.Event()  # a call is waiting, so the next attempt is made at once
@@ -80,7 +87,8 @@ class Link:
     async def keep_up(self, _: Bot) -> None:
         if stored := await store.load(self._db, self.name, self._identity):
             with contextlib.suppress(ValueError):  # a damaged list is replaced by the next one
-                self.listed = self._stored.validate_json(stored)
+                found = self._stored.validate_json(stored)
+                self.listing = Listing(found) if isinstance(found, list) else found
         await _wait(self._wanted, HEAD_START)
         backoff = Backoff(longest=LONGEST_RETRY)
         while True:
@@ -101,11 +109,11 @@ class Link:
             raise ToolError(f"{self.name} is not available now, so nothing was run.")
         return session
 
-    async def call(self, tool: str, arguments: dict[str, Any], patience: float) -> str:
+    async def call(self, tool: str, arguments: dict[str, Any], patience: float, on_progress: Callable[[], None]) -> str:
         with contextlib.suppress(NotSent):  # a server that has restarted is found out by the first call to it
-            return await self._call_once(tool, arguments, patience)
+            return await self._call_once(tool, arguments, patience, on_progress)
         try:
-            return await self._call_once(tool, arguments, patience / 2)
+            return await self._call_once(tool, arguments, patience / 2, on_progress)
         except NotSent:
             raise ToolError(f"{self.name} did not take the call, so nothing was run.") from None
 
@@ -113,19 +121,21 @@ class Link:
     def _live(self) -> "Session | None":
         return self._session if self._session and not self._session.lost else None
 
-    async def _call_once(self, tool: str, arguments: dict[str, Any], patience: float) -> str:
+    async def _call_once(
+        self, tool: str, arguments: dict[str, Any], patience: float, on_progress: Callable[[], None]
+    ) -> str:
         await self.settle(patience)
         self._calls += 1
         try:
-            return await self.require_connection().call(tool, arguments)
+            return await self.require_connection().call(tool, arguments, on_progress)
         finally:
             self._calls -= 1
 
     async def _attempt(self) -> None:
         try:
-            async with _connected(self.name, self._server) as (session, listed):
-                self._adopt(listed)
-                log.info("MCP server %s is connected, with %d tools", self.name, len(listed))
+            async with _connected(self.name, self._server) as (session, listing):
+                self._adopt(listing)
+                log.info("MCP server %s is connected, with %d tools", self.name, len(listing.tools))
                 self._session, self._trouble = session, None
                 self._release_callers()
                 await self._follow(session)
@@ -159,14 +169,16 @@ class Link:
         finally:
             session.lose("the connection was closed")
 
-    def _adopt(self, listed: list[Listed]) -> None:
-        if listed == self.listed and self._session:
+    def _adopt(self, listing: Listing) -> None:
+        if listing == self.listing and self._session:
             return
-        for unknown in self._server.tools.keys() - {tool.name for tool in listed}:
+        for unknown in self._server.tools.keys() - listing.names:
             log.warning("[mcp.%s] has rules for %s, but the server has no tool of that name.", self.name, unknown)
-        if listed != self.listed:
-            self.listed = listed
-            text = storable(self._stored.dump_json(listed).decode())
+        if listing.need_tasks:
+            log.warning("MCP server %s: %s", self.name, listing.left_out)
+        if listing != self.listing:
+            self.listing = listing
+            text = storable(self._stored.dump_json(listing).decode())
             self._db.write(store.save(self.name, self._identity, text))
 
 

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import os
-import ssl
 import sys
 import threading
 from collections import deque
@@ -13,14 +12,15 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import httpx2
+from mcp.client.oauth import Challenge
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from yarl import URL
 
 from bridge.api import AdminError, redact
 from bridge.features.mcp.config import McpServer, filled_in
-from channels import network
-from channels.proxy import Proxy
+from bridge.features.mcp.oauth import auth_for
+from bridge.features.mcp.routing import transport_to
 
 log = logging.getLogger(__name__)
 
@@ -37,22 +37,6 @@ class BadStatus(httpx2.RequestError):
 
 class AccessRefused(BadStatus):
     pass
-
-
-class ThroughProxy(httpx2.AsyncHTTPTransport):
-    """Reports a fault at the proxy as a failure to connect, which proves that the call never arrived."""
-
-    def __init__(self, proxy: Proxy, **options: Any) -> None:
-        if proxy.scheme == "socks4":
-            raise AdminError(f"MCP cannot go through {proxy}; use a SOCKS 5 or HTTP proxy")
-        super().__init__(proxy=proxy.url_with_login, **options)
-        self._proxy = proxy
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        try:
-            return await super().handle_async_request(request)
-        except (httpx2.ProxyError, httpx2.ConnectError) as error:
-            raise httpx2.ConnectError(f"the proxy {self._proxy} gave no connection: {error}") from None
 
 
 class ErrorOutput:
@@ -102,12 +86,23 @@ async def over_stdio(server: McpServer, errors: ErrorOutput) -> AsyncIterator[An
 
 
 @contextlib.asynccontextmanager
-async def over_http(server: McpServer) -> AsyncIterator[Any]:
+async def over_http(name: str, server: McpServer) -> AsyncIterator[Any]:
     headers = filled_in(server.headers)
-    for name, value in headers.items():
+    for header, value in headers.items():
         if not (value.isascii() and value.isprintable()):
-            raise AdminError(f"the header {name} must be one line of ASCII")
-    http = await asyncio.to_thread(_http_client, URL(server.url or ""), headers)  # loading the certificates is slow
+            raise AdminError(f"the header {header} must be one line of ASCII")
+
+    async def check_status(response: httpx2.Response) -> None:
+        if not (server.may_use_oauth and Challenge.from_response(response, server.url or "")):  # the SDK answers those
+            _check_status(response)
+
+    http = httpx2.AsyncClient(
+        headers=headers,
+        auth=auth_for(name, server) if server.may_use_oauth else None,
+        transport=await asyncio.to_thread(transport_to, URL(server.url or "")),
+        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # each call has a time limit of its own
+        event_hooks={"response": [check_status]},
+    )
     transport = streamable_http_client(
         server.url or "", http_client=http, max_sse_event_size=None, keep_open_on_network_error=True
     )
@@ -115,23 +110,11 @@ async def over_http(server: McpServer) -> AsyncIterator[Any]:
         yield streams
 
 
-def _http_client(url: URL, headers: dict[str, str]) -> httpx2.AsyncClient:
-    options: dict[str, Any] = {"limits": httpx2.Limits(max_connections=None)}
-    if any(map(os.environ.get, network.CERTIFICATE_VARIABLES)):
-        options["verify"] = ssl.create_default_context()  # as aiohttp does; httpx would read only one of the two
-    proxy = network.routes().proxy_for(url)
-    return httpx2.AsyncClient(
-        headers=headers,
-        transport=ThroughProxy(proxy, **options) if proxy else httpx2.AsyncHTTPTransport(**options),
-        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),  # each call has a time limit of its own
-        event_hooks={"response": [_check_status]},
-    )
-
-
-async def _check_status(response: httpx2.Response) -> None:
-    if response.status_code == 407:
-        raise AccessRefused("the proxy wants another user and password (HTTP 407)")
-    if response.status_code in (401, 403):
-        raise AccessRefused(f"it refused access (HTTP {response.status_code}); check its headers")
-    if response.status_code > 501:  # from a gateway, which cannot know what became of the call
-        raise BadStatus(f"it answered with HTTP {response.status_code}")
+def _check_status(response: httpx2.Response) -> None:
+    status, request = response.status_code, response.request
+    if status == 407:
+        raise AccessRefused("the proxy wants another user and password (HTTP 407)", request=request)
+    if status in (401, 403):
+        raise AccessRefused(f"it refused access (HTTP {status}); check its headers", request=request)
+    if status > 501:  # from a gateway, which cannot know what became of the call
+        raise BadStatus(f"it answered with HTTP {status}", request=request)
