@@ -20,7 +20,7 @@ async def test_a_private_message_is_answered_and_remembered_across_a_restart(bot
 
 async def test_a_notice_takes_the_path_of_a_reply_and_leaks_nothing(bot, platform, model, caplog):
     await bot.start()
-    model.will(fails(400, "provider's words"))
+    model.will(*[fails(400, "provider's words")] * 2)  # as it is, and with all left out that can be
     await platform.say(platform.dm(), "one")
     await bot.settled(1)
     await platform.say(platform.dm(), "two")

@@ -30,6 +30,7 @@ WATCH_SECONDS = 30
 PROBE_SECONDS = 5  # at least this long between test writes, however often health is asked for
 ANSWER_SECONDS = 3  # a database that takes longer is at fault
 OVER_AFTER = 300  # a fault that is back sooner is the same incident
+ADVICE_OVER_AFTER = 7 * 24 * 3600
 GRACE = 300  # on top of the time that a turn may take
 SENDS_FAIL_SECONDS = 60
 DATABASE, QUEUE, MODEL, DAMAGE = "database", "queue", "model", "damage"
@@ -149,11 +150,11 @@ class Alerts:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(10 * ANSWER_SECONDS):
                         for subject in causes.keys() & earlier.keys():
-                            await self._tell(subject, causes[subject])
+                            await self.tell(subject, causes[subject])
             earlier = causes
 
-    async def _tell(self, subject: str, cause: str) -> None:
-        if incident := await incidents.untold(self._db, subject, OVER_AFTER):
+    async def tell(self, subject: str, cause: str, over_after: float = OVER_AFTER) -> None:
+        if incident := await incidents.untold(self._db, subject, over_after):
             await self.post(self._wording(cause), incident, incidents.told(incident))
 
     async def post(self, text: str, key: str, told: Statement) -> bool:
@@ -200,6 +201,15 @@ class Alerts:
 
 async def alert_admins(bot: Bot) -> None:
     await Alerts(bot).watch()
+
+
+async def advise_admins(advice: dict[str, str], bot: Bot) -> None:
+    """Passes on what has been found out about the models. The bot works around it, so its health stays good."""
+    alerts = Alerts(bot)
+    while True:
+        await asyncio.sleep(WATCH_SECONDS)
+        for subject in list(advice):
+            await alerts.tell(subject, advice.pop(subject), ADVICE_OVER_AFTER)
 
 
 async def tell_of_restores(bot: Bot) -> None:

@@ -46,18 +46,18 @@ class Lapsing(Generic[Key, Value]):
 class Lessons:
     def __init__(self) -> None:
         # A chat of None stands for all of them.
-        self.omissions = Lapsing[tuple[str | None, Omission], bool](OMISSION_SECONDS)
+        self.omissions = Lapsing[tuple[str | None, Omission], Culprit](OMISSION_SECONDS)  # each with the reason
         self.suspects = Lapsing[tuple[str | None, Omission], bool](SUSPICION_SECONDS)  # tried first at a refusal
         self.windows = Lapsing[str | None, int](WINDOW_SECONDS)
         self.unsummarised = Lapsing[str, bool](OMISSION_SECONDS)  # chats whose summary has just failed
 
-    def learn(self, chat: str, omission: Omission) -> None:
-        self.omissions.put(key := _key(chat, omission), True)
+    def learn(self, chat: str, omission: Omission, reason: Culprit) -> None:
+        self.omissions.put(key := _key(chat, omission), reason)
         if not self.suspects.get(key):
             self.suspects.put(key, True)
 
-    def omits(self, chat: str, omission: Omission) -> bool:
-        return bool(self.omissions.get(_key(chat, omission)))
+    def omitted_of(self, chat: str, candidates: list[Omission]) -> dict[Omission, Culprit]:
+        return {omission: reason for omission in candidates if (reason := self.omissions.get(_key(chat, omission)))}
 
     def suspects_of(self, chat: str, candidates: list[Omission]) -> list[Omission]:
         return [omission for omission in candidates if self.suspects.get(_key(chat, omission))]

@@ -16,3 +16,8 @@ async def forked(tmp_path, model, platform):
 def ada(bot, platform):
     """Someone in a private chat. `bot` and `forked` share one folder, so she can talk to either."""
     return Person(bot, platform)
+
+
+@pytest.fixture
+def phrase(bot):
+    return lambda key, **fields: bot.app.settings.wording.say(key, "en", **fields)

@@ -18,17 +18,17 @@ class Person:
     def seen(self):
         return self._platform.texts(self.chat)
 
-    async def say(self, text):
+    async def say(self, text, *files):
         """Returns the message's id once it is stored."""
-        sent = await self._platform.say(self.chat, text, person=self._number, mention=self._in_group)
+        sent = await self._platform.say(self.chat, text, person=self._number, mention=self._in_group, files=files)
         stored = "SELECT 1 FROM inbox WHERE event_id = ? AND chat = ?"
         await until(lambda: self._bot.rows(stored, sent, self.chat.key))
         return sent
 
-    async def ask(self, text):
+    async def ask(self, text, *files):
         """Returns the new bubbles once the whole bot is at rest."""
         before = len(self.seen)
-        await self.say(text)
+        await self.say(text, *files)
         await self._bot.settled(0)
         return self.seen[before:]
 

@@ -125,7 +125,7 @@ FAILURES = [
     (fails(429), "rate_limited"),
     (fails(429, "insufficient_quota"), "credentials"),
     (fails(401), "credentials"),
-    (fails(404), "credentials"),
+    (fails(404, "model_not_found"), "credentials"),
     (fails(400), "rejected"),
     (fails(400, "content_filter"), "filtered"),
     (says(finish="content_filter"), "filtered"),
@@ -183,15 +183,6 @@ async def test_the_first_model_is_preferred_again_after_its_cool_off(bot, ada, m
     await ada.ask("one")
     await ada.ask("two")
     assert asked(model) == ["scripted", "spare", "scripted"]
-
-
-@discord
-async def test_a_model_that_takes_no_tools_is_asked_without_them(bot, ada, model):
-    bot.tools.append(tool("save")[0])
-    await bot.start()
-    model.will(fails(400, "this model does not support tools"))
-    assert await ada.ask("go") == ["Re: go"]
-    assert ["tools" in body for body in model.requests] == [True, False]
 
 
 @discord

@@ -99,5 +99,6 @@ async def test_a_model_without_tool_support_still_chats(bot, platform, model, co
     await bot.start(model={"tools": not configured})
     talk, echo = Talk(bot, platform, model), model.respond
     model.respond = lambda body: fails(400, "this model does not support tools") if "tools" in body else echo(body)
-    assert [await talk.say(platform.dm(), text) for text in ("one", "two")] == ["Re: one", "Re: two"]
+    remark = "" if configured else bot.app.settings.wording.say("tools_refused", "en") + "\n"
+    assert [await talk.say(platform.dm(), text) for text in ("one", "two")] == [f"{remark}Re: one", "Re: two"]
     assert sum("tools" in request for request in model.requests) == (0 if configured else 1)

@@ -1,13 +1,14 @@
 """Replaces old exchanges with a summary, written by an internal run."""
 
 import logging
+import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from bridge.engine.agent.progress import Progress
 from bridge.engine.agent.run import Run
 from bridge.engine.history.labels import summary_of
 from bridge.engine.history.portable import SUMMARY_HEADING
-from bridge.llm.failures import ModelError
 from bridge.llm.messages import (
     BYTES_PER_TOKEN,
     Message,
@@ -28,7 +29,6 @@ INSTRUCTIONS = (
 )
 SMALLEST_PIECE = 500  # characters
 LONGEST_SUMMARY = 4000
-PASSING = (Failure.UNAVAILABLE, Failure.RATE_LIMITED, Failure.CREDENTIALS)
 
 
 async def compact(
@@ -38,23 +38,30 @@ async def compact(
     keep_tokens: int,
     shown: Callable[[list[Message]], list[Message]],
 ) -> tuple[int, Message] | None:
-    """How many leading messages to drop and the summary that stands in for them, or None if nothing is gained.
-
-    Raises `ModelError` while the model is out of reach, which is no reason to forget anything.
-    """
+    """How many leading messages to drop and the summary that stands in for them, or None if there is none to be had."""
+    failed = models.first(caller.model).lessons.unsummarised
     groups, kept = exchanges(history), 0
-    while groups and (kept := kept + estimate_tokens(groups[-1])) <= keep_tokens:
+    while groups and (kept := kept + estimate_text_tokens(groups[-1])) <= keep_tokens:
         groups.pop()
     old = [message for group in groups for message in group]
-    if not old or (len(old) == 1 and old[0].is_summary):
+    if not old or (len(old) == 1 and old[0].is_summary) or failed.get(caller.chat):
         return None
-    summary = summary_of(old, SUMMARY_HEADING + await _summarise(models, caller, shown(old)))
-    return (len(old), summary) if estimate_tokens([summary]) < estimate_tokens(old) else None
+    if (text := await _summarise(models, caller, shown(old))) is None:
+        failed.put(caller.chat, True)  # or every turn would pay for it again
+        return None
+    summary = summary_of(old, SUMMARY_HEADING + text)
+    summary = replace(summary, parts=tuple(replace(part, at=time.time()) for part in summary.parts))
+    return (len(old), summary) if estimate_tokens([summary]) < estimate_text_tokens(old) else None
 
 
-async def _summarise(models: Models, caller: Caller, old: list[Message]) -> str:
+def estimate_text_tokens(messages: list[Message]) -> int:
+    """Without files, which can be given up by themselves."""
+    return estimate_tokens(messages) - sum(file.tokens for message in messages for file in message.files)
+
+
+async def _summarise(models: Models, caller: Caller, old: list[Message]) -> str | None:
     """Folds the text in, piece by piece. An overflow halves the piece, since the window may be smaller than set."""
-    piece = models.first(caller.model).context_tokens * BYTES_PER_TOKEN * 3 // 4
+    piece = models.window(caller) * BYTES_PER_TOKEN * 3 // 4
     rest, summary = "\n".join(map(_line, old)), ""
     while rest:
         text = f"{SUMMARY_HEADING}{summary}\n\n{rest[:piece]}" if summary else rest[:piece]
@@ -66,12 +73,9 @@ async def _summarise(models: Models, caller: Caller, old: list[Message]) -> str:
             )
         elif outcome.failure is Failure.OVERFLOW and piece > SMALLEST_PIECE:
             piece = min(piece, len(rest) + len(summary)) // 2
-        elif outcome.failure in PASSING or outcome.ending is Ending.TIMED_OUT:
-            raise ModelError(outcome.failure or Failure.UNAVAILABLE, "no summary", timed_out=not outcome.failure)
         else:
             log.warning("Could not summarise the conversation: %s", outcome.failure or outcome.ending)
-            # If the model will never do it, the latest lines stand in, or the history could not shrink at all.
-            return f"{summary}\n…{rest[-SMALLEST_PIECE:]}"
+            return None
     return summary
 
 

@@ -1,37 +1,27 @@
 """The loop as a turn runs it: with history, checkpoints, compaction and a preview."""
 
-import functools
 import logging
 from dataclasses import replace
 
-from bridge.engine.agent.compaction import compact
 from bridge.engine.agent.run import Run
 from bridge.engine.agent.tools import Toolbox
 from bridge.engine.delivery.preview import Preview
 from bridge.engine.hooks.context import TurnContext
-from bridge.engine.turns.discretion import Discretion
+from bridge.engine.turns.fitting import Fitting
+from bridge.engine.turns.losses import losses, tell
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
 from bridge.llm.endpoint import Endpoint
-from bridge.llm.failures import ModelError
+from bridge.llm.failures import Culprit, ModelError
 from bridge.llm.messages import (
+    Message,
     ToolCall,
-    ToolResult,
-    clip,
-    estimate_tokens,
-    user,
-    without_calls,
 )
 from bridge.llm.request import ModelRequest, shown_images
-from bridge.storage import files
 from channels.bubbles import escape
 from turnreply import Failure, has_real_text, strip_reasoning
 
 log = logging.getLogger(__name__)
-
-COMPACT_AT = 0.8  # of the context window
-KEEP = 0.25
-SHORTEST_RESULT = 1000
 
 
 class ChatRun(Run):
@@ -42,18 +32,16 @@ class ChatRun(Run):
         )
         self._db, self._settings, self._turn, self._preview = services.db, services.settings, turn, preview
         self._approvals = services.approvals
-        self._discretion = Discretion(services, turn)
-        self._images: set[str] = set()  # those in the latest request
-        self._blind = False
-        self._plain = False  # the history goes without its tool calls
+        self._fitting = Fitting(services, turn)
+        self._meant: list[Message] = []  # for the latest request
         preview.text = self._text_so_far
 
     async def request(self, endpoint: Endpoint) -> ModelRequest:
-        earlier = self._discretion.for_request(self._turn.history.messages)
-        messages = [*(without_calls(earlier) if self._plain else earlier), *self.progress.messages]
-        self._images = shown_images(messages) if endpoint.model.vision and not self._blind else set()
-        load = functools.partial(files.load, self._db)
-        return replace(await super().request(endpoint), messages=messages, images=self._images, load=load)
+        fitting = self._fitting
+        self._meant = messages = fitting.messages()
+        shown = shown_images(messages) if endpoint.model.vision else set()
+        images = {image for image in shown if image not in fitting.room}
+        return replace(await super().request(endpoint), messages=messages, images=images, load=fitting.load)
 
     async def checkpoint(self, *, advanced: bool = False) -> None:
         if advanced:
@@ -73,77 +61,31 @@ class ChatRun(Run):
             self._db.write(self._turn.checkpoint())
 
     async def ask(self) -> None:
-        window = self.models.first(self.caller.model).context_tokens
-        history = self._turn.history
-        size = estimate_tokens(history.messages)
-        fixed = estimate_tokens([user(self.system), *self.progress.messages])
-        if size + fixed > COMPACT_AT * window and size > 1.5 * KEEP * window:
-            await self._compact(int(KEEP * window))
+        fitting, first = self._fitting, self.models.first(self.caller.model)
+        overhead = replace(await super().request(first), messages=()).estimate_tokens()
+        await fitting.prepare(overhead)
+        for_tokens = False
         while True:
             try:
-                await super().ask()
+                with self.response.watched_by(self.changed):
+                    answered = await self.models.complete(self.caller, self.request, self.response)
                 break
             except ModelError as error:
-                if error.failure is Failure.REJECTED and self._images:
-                    self._go_blind()
-                elif error.failure is Failure.REJECTED and not self._plain and self._remembers_calls():
-                    self._plain = True  # one provider may refuse another's calls, and would on every later turn
-                elif error.failure is not Failure.OVERFLOW:
+                if error.failure is not Failure.OVERFLOW:
                     raise
-                elif not await self._shrink():
+                self._preview.changed()  # it may show the answer to a request that was cut
+                for_tokens = error.culprit is Culprit.TOKENS
+                if not await fitting.shrink(error, overhead):
                     log.error(
-                        "The request cannot be made to fit model %s: the system prompt, the tools, the summary and the"
-                        " message together exceed its window. Shorten the prompt or use a larger model.",
+                        "The request cannot be made to fit model %s: the system prompt, the tools and the message"
+                        " together exceed its window. Shorten the prompt or use a larger model.",
                         self.caller.model,
                     )
                     raise
-        if self._plain:
-            self._plain = False
-            await self._db.write(*history.rewrite(without_calls(history.messages)))
-
-    def _remembers_calls(self) -> bool:
-        return any(message.calls for message in self._turn.history.messages)
-
-    def _go_blind(self) -> None:
-        self._blind = True
-        asked = self.progress.messages[0]
-        pictures = [file for file in asked.files if file.image]
-        self.progress.remarks += [self._say("file_no_vision", name=escape(file.name[:80])) for file in pictures]
-        # Or they would spoil later requests, and hide the pictures in those.
-        self.progress.messages[0] = replace(asked, parts=tuple(part for part in asked.parts if part not in pictures))
-
-    async def _shrink(self) -> bool:
-        size = estimate_tokens(self._turn.history.messages)
-        if await self._compact(size // 3):
-            return True
-        messages, shortened = self.progress.messages, False
-        for index, message in enumerate(messages):
-            if (
-                message.call_id
-                and isinstance(result := message.parts[0], ToolResult)
-                and len(result.text) > SHORTEST_RESULT
-            ):
-                messages[index] = replace(
-                    message, parts=(replace(result, text=clip(result.text, len(result.text) // 2)),)
-                )
-                shortened = True
-        return shortened or await self._compact(0)
-
-    async def _compact(self, keep_tokens: int) -> bool:
-        history = self._turn.history
-        waited = history.compacting.locked()
-        async with history.compacting:
-            if waited:
-                return True  # another turn has just done it
-            earlier = history.messages
-            if not (
-                compacted := await compact(self.models, self.caller, earlier, keep_tokens, self._discretion.for_summary)
-            ):
-                return False
-            dropped, summary = compacted
-            if history.messages[:dropped] == earlier[:dropped]:
-                await self._db.write(*history.rewrite([summary, *history.messages[dropped:]]))
-            return True
+        if for_tokens and fitting.window:
+            self.models.narrow(answered.endpoint, max(fitting.window, fitting.size(overhead)), self.caller.chat)
+        tell(self._settings, self._turn, losses(self._meant, fitting, answered))
+        await fitting.store_summary()
 
     def _text_so_far(self) -> str:
         text = strip_reasoning(self.response.text, partial=True)
