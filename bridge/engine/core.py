@@ -29,7 +29,7 @@ from bridge.engine.turns.salvage import Salvage
 from bridge.engine.turns.services import Services
 from bridge.engine.workers import Bell, SharedWorkers, Workers
 from bridge.llm.models import Models
-from bridge.storage import accounts, minutes, snapshots
+from bridge.storage import accounts, minutes
 from bridge.storage.database import Database
 from bridge.storage.restores import LatestRestore
 from bridge.storage.tidying import tidy
@@ -77,7 +77,6 @@ class Engine:
         jobs = Workers[Callable[[], Awaitable[None]]](lambda job, _: job())
         try:
             await self._restore.load(self.db)
-            self.db.write(snapshots.forget_repaired())
             await self.courier.recover()
             jobs.wake(partial(health.tell_of_restores, self.bot))
             jobs.wake(partial(sweep, self.db, self.courier, self.conversations, self._control))
@@ -100,8 +99,8 @@ class Engine:
     async def _serve(self, conversation: str, bell: Bell) -> None:
         try:
             await self._conversation(conversation, bell).serve()
-        except Exception:
-            await self._salvage(conversation)
+        except Exception as error:
+            await self._salvage(conversation, error)
             raise
 
     async def _shut_down(self, drain_seconds: float) -> None:

@@ -20,13 +20,16 @@ async def damaged_rows(
             for row in await db.read(f"SELECT * FROM {table} WHERE id = ?", listed["id"]):
                 decode(row)
         except Exception as error:
-            if not _is_damage(error):
+            if not (isinstance(error, UNDECODABLE) or is_unreadable(error)):
                 raise
             damaged.append(listed["id"])
     return damaged
 
 
-def _is_damage(error: Exception) -> bool:
-    if isinstance(error, sqlite3.DatabaseError):  # it has no code if a text is not UTF-8
+def is_unreadable(error: Exception) -> bool:
+    """Whether the database itself could not make sense of what it has stored."""
+    if isinstance(error, ExceptionGroup):
+        return any(map(is_unreadable, error.exceptions))
+    if type(error) in (sqlite3.DatabaseError, sqlite3.OperationalError):  # it has no code if a text is not UTF-8
         return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF == sqlite3.SQLITE_CORRUPT
-    return isinstance(error, UNDECODABLE) or str(getattr(error, "sqlstate", "")).startswith(POSTGRES_INTERNAL)
+    return str(getattr(error, "sqlstate", "")).startswith(POSTGRES_INTERNAL)

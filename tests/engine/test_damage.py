@@ -61,8 +61,22 @@ async def test_a_snapshot_on_an_unreadable_page_is_rebuilt(bot, ada, model, stor
     assert (await cause(bot)).startswith("a conversation could not be read")
     await goes_on(ada)
     assert len(model.heard()) == 1
+    assert bot.rows("PRAGMA integrity_check") == [("ok",)]
     monkeypatch.setattr(vitals, "DAMAGE_SHOWN", 0)
     assert await cause(bot) == ""
+
+
+async def test_one_conversations_unreadable_page_stops_no_other(bot, ada, model, platform, storage):
+    if storage:
+        pytest.skip("it writes to SQLite's file")
+    await bot.start()
+    await ada.ask("first")
+    await bot.stop()
+    overwrite_page(bot, "leaf")
+    await bot.start()
+    assert await Person(bot, platform, 2).ask("hello") == ["Re: hello"]
+    await ada.ask("second")
+    assert model.heard()[0] == ("user", "first")
 
 
 async def test_health_tells_of_a_snapshot_that_was_no_json(bot, ada):

@@ -1,5 +1,6 @@
 """After a conversation's work has failed: gets damaged rows out of its way, and tells whoever was waiting on them."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Sequence
@@ -7,9 +8,10 @@ from collections.abc import Sequence
 from bridge.engine.history.snapshots import save
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.turns.recall import rebuilt
-from bridge.storage import inbox, snapshots, turns
-from bridge.storage.damage import damaged_rows
+from bridge.storage import inbox, turns
+from bridge.storage.damage import damaged_rows, is_unreadable
 from bridge.storage.database import Statement, marks
+from bridge.storage.replanting import replant
 from bridge.storage.states import InboxState, transition
 from channels.messages import Chat
 from turnreply import Ending, Failure
@@ -25,12 +27,17 @@ class Salvage:
     def __init__(self, bot: Bot) -> None:
         self._bot, self._db = bot, bot.db
         self._failures: dict[str, tuple[int, float]] = {}  # how many, and when the last was
+        self._one_repair = asyncio.Lock()
 
-    async def __call__(self, conversation: str) -> None:
+    async def __call__(self, conversation: str, error: Exception) -> None:
         if (failures := self._count(conversation)) >= MOST_FAILURES:
             await self._give_up(conversation)
-        elif any([await mend(conversation) for mend in (self._requests, self._turns, self._snapshot)]):
-            del self._failures[conversation]
+        elif (
+            await self._requests(conversation)
+            or await self._turns(conversation)
+            or (is_unreadable(error) and await self._snapshots())
+        ):
+            self._failures.pop(conversation, None)
         elif failures > 2:
             self._bot.vitals.found_damaged("a conversation")
 
@@ -40,12 +47,23 @@ class Salvage:
         self._failures[conversation] = self._failures.get(conversation, (0, now))[0] + 1, now
         return self._failures[conversation][0]
 
-    async def _snapshot(self, conversation: str) -> bool:
-        which = Statement(f"conversation = ? AND {snapshots.READABLE}", (conversation,))
-        if damaged := await damaged_rows(self._db, "snapshots", which):
-            self._report("a conversation", conversation, "It is rebuilt from the transcript.")
-            await self._db.write(*map(snapshots.set_aside, damaged), *save(await rebuilt(self._db, conversation)))
-        return bool(damaged)
+    async def _snapshots(self) -> bool:
+        """One page holds the rows of many conversations, and can keep all others from adding theirs."""
+        listed = "conversation > ''"  # which the index alone answers
+        async with self._one_repair:
+            if not (damaged := await damaged_rows(self._db, "snapshots", Statement(listed))):
+                return False
+            is_damaged, saves = f"+id IN ({marks(damaged)})", []  # the plus keeps it to the index too
+            sql = f"SELECT DISTINCT conversation FROM snapshots WHERE {listed} AND {is_damaged}"
+            for row in await self._db.read(sql, *damaged):
+                self._report("a conversation", row["conversation"], "It is rebuilt from the transcript.")
+                saves += save(await rebuilt(self._db, row["conversation"]))
+            if self._db.dialect == "sqlite":
+                sound = Statement(f"SELECT id FROM snapshots WHERE {listed} AND NOT {is_damaged}", damaged)
+                await replant(self._db, "snapshots", sound, saves)
+            else:
+                await self._db.write(*saves)
+            return True
 
     async def _requests(self, conversation: str) -> bool:
         damaged = []
