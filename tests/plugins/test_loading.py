@@ -160,6 +160,7 @@ async def test_its_subcommand_runs_beside_the_bot(bot, packages, command):
 
 async def test_its_route_is_behind_the_token(bot, packages, capsys):
     async def greet(_, path):
+        assert path["name"] != "trouble"
         return {"hello": path["name"]} if path["name"] != "nobody" else None
 
     packages.install_setup("greeter", lambda registry: registry.routes.append(api.Route("GET", "/greet/{name}", greet)))
@@ -168,6 +169,7 @@ async def test_its_route_is_behind_the_token(bot, packages, capsys):
     async with aiohttp.ClientSession(url) as http:
         assert (await http.get("/greet/ada")).status == 401
         http.headers["Authorization"] = f"Bearer {token}"
+        assert (await http.get("/greet/trouble")).status == 500
         assert await (await http.get("/greet/ada")).json() == {"hello": "ada"}
         assert (await http.get("/greet/nobody")).status == 404
 
