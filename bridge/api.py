@@ -10,6 +10,7 @@ from bridge.common.ids import new_id
 from bridge.common.secrets import redact, remember_latest, storable
 from bridge.config.schema import Config, Limits, PlatformTable
 from bridge.config.values import Amount, Count, LocalPath, Quota, Seconds, Secret, Table, Url
+from bridge.engine.history.labels import forward_labels, message_labels
 from bridge.engine.hooks.arguments import one_line, required_text, schema
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.hooks.context import (
@@ -29,7 +30,7 @@ from bridge.engine.settings import Settings
 from bridge.engine.workers import Bell
 from bridge.media.documents import HTML, OFFICE, read_document
 from bridge.media.parsing import Unreadable
-from bridge.storage import accounts, chats, files, outbox
+from bridge.storage import accounts, chats, citations, files, outbox
 from bridge.storage.chats import ChatRecord
 from bridge.storage.damage import damaged_rows
 from bridge.storage.database import Database, Query, Row, Statement, insert, marks, update, upsert
@@ -86,12 +87,15 @@ __all__ = [
     "accounts",
     "as_issued",
     "chats",
+    "citations",
     "damaged_rows",
     "figure",
     "files",
+    "forward_labels",
     "insert",
     "local_time",
     "marks",
+    "message_labels",
     "new_code",
     "new_id",
     "one_line",

@@ -87,6 +87,7 @@ def _parser() -> tuple[argparse.ArgumentParser, Add, dict[str, argparse.Argument
         command.add_argument("--seconds", type=float, default=30, help="the time limit of each check (default: 30)")
     add("run", "serve:run", "run the bot; with no platform configured, chat in this terminal")
     add("chat", "serve:chat", "chat in this terminal")
+    add("login", "login:login", "print a link that logs you in to the web pages, once")
     add("why", "why:why", "tell the fate of a message or a turn").add_argument(
         "id", help="a turn id, or a message id as its platform gives it"
     )

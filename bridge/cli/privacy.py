@@ -1,10 +1,13 @@
 """`export` and `erase`."""
 
+import asyncio
 import base64
 import json
 import os
 import sys
+import time
 from argparse import Namespace
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from bridge.app.plugins import load_features
@@ -18,12 +21,18 @@ from bridge.storage import erasing, personal
 from bridge.storage.database import Database
 from bridge.storage.tables import StoredTable
 
+SCRUB_SECONDS, SCRUB_PAUSE = 10, 0.1
+
+Tables = dict[str, list[dict[str, Any]]]
+
 
 async def export(settings: Settings, arguments: Namespace) -> None:
     stored = load_features(settings.config.plugins).registry.all_tables
     async with open_tables(settings) as db:
         await warn_of_absent_plugins(db, settings)
         names, tables = await _find(db, stored, arguments.account)
+        if not tables:
+            raise _nothing_stored(arguments.account)
         remembered = {}
         for conversation, is_theirs in (await personal.conversations(db, names)).items():
             try:
@@ -60,29 +69,65 @@ async def erase(settings: Settings, arguments: Namespace) -> None:
     async with open_tables(settings) as db:
         await warn_of_absent_plugins(db, settings)
         names, tables = await _find(db, stored, arguments.account)
-    found = f"{', '.join(names)}: " + ", ".join(f"{len(rows)} in {table}" for table, rows in tables.items())
+        citing = await personal.citing(db, names)
+        if not (tables or citing):
+            if arguments.yes:
+                await _scrub(db)  # all that an earlier try may have left
+            raise _nothing_stored(arguments.account)
+    found = f"{', '.join(names)}: {_counted(tables, citing - set(_conversations_in(tables)))}"
     if not arguments.yes:
         raise AdminError(f"This would erase, for good, the rows of {found}.\nAdd --yes to do it.")
     async with open_chores(settings.config.storage) as chores:
-        conversations = await personal.conversations(chores.db, names)
+        db = chores.db
+        conversations = dict.fromkeys(citing, False) | await personal.conversations(db, names)
         await chores.run(ERASE, ((conversation, "\n".join(names)) for conversation in conversations))
-        await erasing.erase_rest(chores.db, names, conversations, stored)
-        await chores.db.scrub()
+        await erasing.erase_rest(db, names, conversations, stored)
+        await _scrub(db)
+        if damaged := await personal.unreadable(db) & conversations.keys():
+            raise AdminError(
+                f"The rest is erased, but what the model remembered of {', '.join(sorted(damaged))} lies on a damaged"
+                " page, which cannot be changed. It reaches no model. Repair the database to be rid of it."
+            )
+        if left := _counted(await _rows(db, stored, names), await personal.citing(db, names)):
+            raise AdminError(f"Still stored, or stored meanwhile: {left}. Run the command again.")
     print(f"Erased {found}.")
 
 
-async def _find(
-    db: Database, stored: list[StoredTable], account: str
-) -> tuple[list[str], dict[str, list[dict[str, Any]]]]:
-    names, tables = await personal.names(db, account.strip()), {}
+async def _scrub(db: Database) -> None:
+    give_up_at = time.monotonic() + SCRUB_SECONDS
+    while not await erasing.scrub(db):
+        if time.monotonic() > give_up_at:
+            raise AdminError(
+                "The rows are erased, but their words are still in the database's file and its -wal file, because"
+                " another program is reading it. Close that program, or let the backup end, and run the command again."
+            )
+        await asyncio.sleep(SCRUB_PAUSE)
+
+
+def _conversations_in(tables: Tables) -> Iterator[str]:
+    return (row["conversation"] for table in personal.IN_CONVERSATIONS for row in tables.get(table, ()))
+
+
+def _counted(tables: Tables, conversations: Collection[str]) -> str:
+    counts = [f"{len(rows)} in {table}" for table, rows in tables.items()]
+    return ", ".join([*counts, f"their words in {len(conversations)} more conversations"] if conversations else counts)
+
+
+async def _find(db: Database, stored: list[StoredTable], account: str) -> tuple[list[str], Tables]:
+    names = await personal.names(db, account.strip())
+    return names, await _rows(db, stored, names)
+
+
+async def _rows(db: Database, stored: list[StoredTable], names: list[str]) -> Tables:
+    tables = {}
     for table in (*personal.IN_CONVERSATIONS, *(each.name for each in stored if each.personal)):
         if rows := await personal.rows(db, table, names):
             tables[table] = [dict(row) for row in rows]
-    if not tables:
-        raise AdminError(
-            f"Nothing is stored about {account}. An account is a platform and an id, such as telegram:123."
-        )
-    return names, tables
+    return tables
+
+
+def _nothing_stored(account: str) -> AdminError:
+    return AdminError(f"Nothing is stored about {account}. An account is a platform and an id, such as telegram:123.")
 
 
 def _base64(data: bytes) -> str:

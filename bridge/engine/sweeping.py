@@ -21,4 +21,5 @@ async def sweep(db: Database, courier: Courier, conversations: SharedWorkers, co
         tallies = await inbox.open_tallies(db)
         await conversations.pick_up(tallies, changed={key for key, _ in tallies.items() - earlier.items()})
         earlier = tallies
+        await control.scrub()
         await asyncio.sleep(BRISK_SECONDS if time.monotonic() < control.chore_at + SWEEP_SECONDS else SWEEP_SECONDS)

@@ -2,13 +2,14 @@
 
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from bridge.common.secrets import storable
-from bridge.storage.database import Database, Row, Statement, insert, update
+from bridge.storage.database import Database, Row, Statement, insert, marks, update
 from bridge.storage.states import InboxState, transition
 from channels.messages import Chat, Incoming
 
@@ -116,6 +117,18 @@ async def overheard_before(db: Database, conversation: str, request: Request) ->
 async def of_turn(db: Database, turn_id: str) -> list[Request]:
     rows = await db.read("SELECT * FROM inbox WHERE turn_id = ? AND payload IS NOT NULL ORDER BY id", turn_id)
     return [decode(row) for row in rows]
+
+
+async def of_turns(db: Database, turn_ids: Sequence[str]) -> list[Row]:
+    return await db.read(f"SELECT * FROM inbox WHERE turn_id IN ({marks(turn_ids)})", *turn_ids)
+
+
+async def of_message(db: Database, conversation: str, chat: Chat, message_id: str) -> list[Row]:
+    """Its own row, and one for each time that it was asked again, perhaps from a linked chat."""
+    rows = await db.read("SELECT * FROM inbox WHERE event_id = ? AND kind NOT IN ('edit', 'delete')", message_id)
+    here = [row for row in rows if row["conversation"] == conversation]
+    people = {row["person"] for row in here if row["chat"] == chat.key}
+    return [row for row in here if row["chat"] == chat.key or (row["kind"] != "message" and row["person"] in people)]
 
 
 async def untaken_message(db: Database, chat: Chat, message_id: str) -> Request | None:

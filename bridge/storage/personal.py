@@ -1,9 +1,11 @@
 """Everything that is stored about one person, for export and erasure. Their linked accounts count as them."""
 
+import json
 from collections.abc import Sequence
 
-from bridge.storage import accounts
+from bridge.storage import accounts, citations
 from bridge.storage.database import Database, Row, marks
+from bridge.storage.snapshots import READABLE
 
 IN_CONVERSATIONS = ("transcript", "turns", "inbox")  # every other table with a `person` column is a `StoredTable`
 
@@ -41,3 +43,22 @@ async def conversations(db: Database, names: Sequence[str]) -> dict[str, bool]:
         *list(names) * (len(IN_CONVERSATIONS) + 4),
     )
     return {row["conversation"]: bool(row["private"] and not row["shared"]) for row in found}
+
+
+async def citing(db: Database, names: Sequence[str]) -> set[str]:
+    """Conversations that may hold the person's words and no row of theirs. It reads every snapshot."""
+    found = {row["conversation"] for row in await citations.of(db, names)}
+    position = "instr(messages, ?)" if db.dialect == "sqlite" else "position(? IN messages)"
+    named = " OR ".join([f"{position} > 0"] * len(names))
+    labels = [json.dumps(name, ensure_ascii=False).encode() for name in names]
+    for table, readable in (("snapshots", READABLE), ("damaged_snapshots", "TRUE")):
+        sql = f"SELECT DISTINCT conversation FROM {table} WHERE CASE WHEN {readable} THEN {named} END"
+        holding = await db.for_scans().read(sql, *labels)
+        found.update(row["conversation"] for row in holding)
+    return found
+
+
+async def unreadable(db: Database) -> set[str]:
+    """Conversations with a row of their snapshot on a damaged page."""
+    rows = await db.read("SELECT conversation FROM snapshots WHERE id IN (SELECT id FROM unreadable_snapshots)")
+    return {row["conversation"] for row in rows}

@@ -1,15 +1,17 @@
 """The append-only record for people."""
 
 import itertools
+import math
 import time
 
 from bridge.storage import turns
-from bridge.storage.database import Database, Row, Statement, insert
+from bridge.storage.database import Database, Row, Statement, insert, update
 from channels.messages import Chat
 
 MARKER = "marker"
 RECENT_ROWS = 200
 CLOCK_SLACK = 3600
+LARGEST_ID = 2**63 - 1
 
 
 def append(conversation: str, chat: Chat, person: str, role: str, text: str, **turn: str | None) -> Statement:
@@ -26,24 +28,46 @@ def append(conversation: str, chat: Chat, person: str, role: str, text: str, **t
     )
 
 
-async def since_marker(db: Database, conversation: str) -> list[Row]:
+async def since_marker(db: Database, conversation: str, more_rows: int = 0) -> list[Row]:
     """Recent rows of finished turns that the model should remember, oldest first."""
     rows = await db.read(
         "SELECT transcript.* FROM transcript LEFT JOIN turns ON turns.id = turn_id"
         " WHERE transcript.conversation = ? AND (turns.id IS NULL OR (state = 'finished' AND stale = 0))"
         " ORDER BY transcript.id DESC LIMIT ?",
         conversation,
-        RECENT_ROWS,
+        RECENT_ROWS + more_rows,
     )
     return list(itertools.takewhile(lambda row: row["role"] != MARKER, rows))[::-1]
 
 
 async def of_turn(db: Database, turn_id: str) -> list[Row]:
-    """The search goes back from the conversation's end, and stops at the first row that is older than the turn."""
+    """No index leads from a turn to its rows, since every turn would pay for it. They lie within its time."""
     if not (turn := await turns.load(db, turn_id)):
         return []
-    return await db.read(
-        "SELECT * FROM transcript WHERE conversation = ? AND turn_id = ? AND id > COALESCE("
-        "(SELECT id FROM transcript WHERE conversation = ? AND at < ? ORDER BY id DESC LIMIT 1), 0) ORDER BY id",
-        *(turn["conversation"], turn_id, turn["conversation"], turn["started_at"] - CLOCK_SLACK),
-    )
+    conversation, ended = turn["conversation"], turn["finished_at"]
+    first = await _last_before(db, conversation, turn["started_at"] - CLOCK_SLACK)
+    last = await _last_before(db, conversation, ended + CLOCK_SLACK if ended else math.inf)
+    sql = "SELECT * FROM transcript WHERE conversation = ? AND id > ? AND id <= ? AND turn_id = ? ORDER BY id"
+    return await db.read(sql, conversation, first, last, turn_id)
+
+
+async def _last_before(db: Database, conversation: str, moment: float) -> int:
+    """An id that parts the conversation's rows at that moment, by bisection."""
+    sql = "SELECT id, at FROM transcript WHERE conversation = ? AND id <= ? ORDER BY id DESC LIMIT 1"
+    low, high, probe = 0, LARGEST_ID, LARGEST_ID
+    while low < high:
+        rows = await db.read(sql, conversation, probe)
+        if rows and rows[0]["at"] >= moment:
+            high = rows[0]["id"] - 1
+        else:
+            low = probe
+        probe = (low + high + 1) // 2
+    return low
+
+
+def rewrite(row: Row, text: str) -> Statement:
+    return update("transcript", "id", row["id"], text=text)
+
+
+def delete(row: Row) -> Statement:
+    return Statement("DELETE FROM transcript WHERE id = ?", (row["id"],))

@@ -13,7 +13,7 @@ from aiohttp import web
 from bridge.engine.hooks.context import TurnContext, TurnEnd
 from bridge.engine.settings import Settings
 from bridge.engine.workers import Bell
-from bridge.storage import web_chats
+from bridge.storage import logins, web_chats
 from bridge.storage.database import Database
 from bridge.web import views
 from bridge.web.views import Json
@@ -55,12 +55,13 @@ class Events:
     def __init__(self, db: Database, settings: Settings) -> None:
         self._db, self._settings = db, settings
         self._news = _Mailbox()
-        self._sockets: dict[_Mailbox, web.Request] = {}
+        self._sockets: dict[_Mailbox, tuple[web.Request, str | None]] = {}
         self._waiting: defaultdict[str, set[Bell]] = defaultdict(set)
         self._announced: set[str] = set()  # live turns
         self._resting_until = 0.0
         self.closing = False
         db.subscribe(TOPIC, self._hear)
+        db.subscribe(logins.TOPIC, self._log_out)
 
     def tell(self, kind: News, chat: Chat, about: str = "", text: str = "") -> None:
         self._db.publish(TOPIC, f"{kind} {chat.id} {about} {text}")
@@ -90,7 +91,7 @@ class Events:
             if not bells:
                 del self._waiting[chat.id]
 
-    async def socket(self, request: web.Request) -> web.WebSocketResponse:
+    async def socket(self, request: web.Request, login: str | None) -> web.WebSocketResponse:
         socket, mailbox = web.WebSocketResponse(heartbeat=HEARTBEAT, compress=False, max_msg_size=1024), _Mailbox()
 
         async def send() -> None:
@@ -98,15 +99,23 @@ class Events:
                 while True:
                     await socket.send_str(await mailbox.take())
 
-        self._sockets[mailbox] = request  # before the handshake, after which the client counts on it
+        async def watch(login: str) -> None:
+            """For a login that expires, or whose end this worker did not hear of."""
+            while await logins.lasts(self._db, login):
+                await asyncio.sleep(HEARTBEAT)
+            self._log_out(login)
+
+        self._sockets[mailbox] = request, login  # before the handshake, after which the client counts on it
         try:
             await socket.prepare(request)
-            sender = asyncio.create_task(send())
+            tasks = [asyncio.create_task(send())]
+            tasks += [asyncio.create_task(watch(login))] if login else []
             try:
                 async for _ in socket:
                     pass
             finally:
-                sender.cancel()
+                for task in tasks:
+                    task.cancel()
         finally:
             self._sockets.pop(mailbox, None)
         return socket
@@ -130,8 +139,12 @@ class Events:
                     else:
                         mailbox.put((event["type"], name, event.get("id") or event.get("turn_id")), wire)
 
+    def _log_out(self, login: str) -> None:
+        for mailbox in [mailbox for mailbox, (_, its_login) in self._sockets.items() if its_login == login]:
+            self._drop(mailbox)
+
     def _drop(self, mailbox: _Mailbox) -> None:
-        if transport := self._sockets.pop(mailbox).transport:
+        if transport := self._sockets.pop(mailbox)[0].transport:
             transport.abort()  # a closing frame would wait behind all that is unread
 
     def _hear(self, news: str) -> None:

@@ -7,6 +7,7 @@ import ipaddress
 import logging
 import os
 import secrets
+import sys
 from pathlib import Path
 
 from aiohttp import web
@@ -15,11 +16,12 @@ from aiohttp.typedefs import Handler
 from bridge.common.secrets import remember
 from bridge.config.schema import Config, Storage
 from bridge.config.web import SHORTEST_TOKEN
+from bridge.storage import logins
+from bridge.storage.database import Database
 from bridge.web.responses import LARGEST_BODY, Problem, json_response
 
 log = logging.getLogger(__name__)
 
-LOGIN_LASTS = 30 * 24 * 3600
 OPEN_TO_ALL = {("GET", "/healthz"), ("HEAD", "/healthz"), ("POST", "/login")}
 PAGES = {"/": "chat.html", "/dashboard": "dashboard.html"}
 
@@ -49,29 +51,37 @@ HEADERS = {
 
 
 class Gate:
-    def __init__(self, config: Config) -> None:
-        self._config = config.web
+    def __init__(self, config: Config, db: Database) -> None:
+        self._config, self._db = config.web, db
         self._token = config.web.token.get_secret_value() or _generate(config.storage)
         remember([self._token])
         # Browsers share cookies between ports, so the name tells bots apart and the value is not the token.
-        name, value = (hmac.new(self._token.encode(), use, "sha256").hexdigest() for use in (b"name", b"value"))
-        self._cookie = f"chatbridge-{name[:8]}", value
+        self._cookie_name = f"chatbridge-{self._signature('name')[:8]}"
 
     def routes(self) -> list[web.RouteDef]:
         return [web.post("/login", self._log_in), web.post("/logout", self._log_out)]
 
-    def login_link(self, port: int) -> str:
-        """A token from the config is never printed: the admin has it already."""
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._config.host, self._config.host)
-        query = "" if self._config.token.get_secret_value() else f"?token={self._token}"
-        return f"http://{f'[{host}]' if ':' in host else host}:{port}/{query}"
+    def invitation(self, port: int) -> str:
+        """Anything but a terminal may be a log. A token from the config is never printed: the admin has it already."""
+        address = logins.address(self._config, port)
+        if self._config.token.get_secret_value():
+            return address
+        return f"{address}?token={self._token}" if sys.stdout.isatty() else f"{address} (to log in: chatbridge login)"
 
-    def _admits(self, request: web.Request) -> bool:
+    async def _admits(self, request: web.Request) -> bool:
         scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return _same(bearer.strip(), self._token)
-        name, value = self._cookie
-        return _same(request.cookies.get(name, ""), value)
+        login = self.login_of(request)
+        return login is not None and await logins.lasts(self._db, login)
+
+    def login_of(self, request: web.Request) -> str | None:
+        """That of its cookie, if this token has signed it."""
+        login, _, signature = request.cookies.get(self._cookie_name, "").rpartition(".")
+        return login if login.isascii() and _same(signature, self._signature(f"login {login}")) else None
+
+    def _signature(self, text: str) -> str:
+        return hmac.new(self._token.encode(), text.encode(), "sha256").hexdigest()
 
     @web.middleware
     async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -79,11 +89,11 @@ class Gate:
             self._check_names(request)
             is_page = request.method == "GET" and request.path in PAGES
             if is_page and "token" in request.query:
-                return self._try_token(request, request.query["token"], request.path)
-            if (request.method, request.path) in OPEN_TO_ALL or self._admits(request):
+                return await self._try_token(request, request.query["token"], request.path)
+            if (request.method, request.path) in OPEN_TO_ALL or await self._admits(request):
                 return await handler(request)
             if is_page:
-                return _login_page("Open the link that chatbridge printed when it started, or enter the token.")
+                return _login_page("Run “chatbridge login” and open the link that it prints, or enter the token.")
             raise Problem(401, "The token is missing or wrong. Send it as Authorization: Bearer TOKEN.")
         except Problem as problem:
             return json_response({"error": str(problem)}, problem.status)
@@ -112,21 +122,25 @@ class Gate:
         if request.content_type != "application/x-www-form-urlencoded":
             raise Problem(415, "Expected a form with the field token.")
         try:
-            return self._try_token(request, str((await request.post()).get("token", "")).strip(), "/")
+            return await self._try_token(request, str((await request.post()).get("token", "")).strip(), "/")
         except (ValueError, LookupError):
             raise Problem(400, "Expected a form in UTF-8.") from None
 
-    async def _log_out(self, _: web.Request) -> web.Response:
+    async def _log_out(self, request: web.Request) -> web.Response:
+        if login := self.login_of(request):
+            await logins.end(self._db, login)
         response = web.Response(status=303, headers={"Location": "/"})
-        response.del_cookie(self._cookie[0])
+        response.del_cookie(self._cookie_name)
         return response
 
-    def _try_token(self, request: web.Request, token: str, then: str) -> web.Response:
-        if not _same(token, self._token):
+    async def _try_token(self, request: web.Request, token: str, then: str) -> web.Response:
+        if not (_same(token, self._token) or await logins.spend_code(self._db, token)):
             return _login_page("That token is wrong.")
         response = web.Response(status=303, headers={"Location": then})  # which takes the token out of the address bar
         secure = request.headers.get("X-Forwarded-Proto") == "https"
-        response.set_cookie(*self._cookie, max_age=LOGIN_LASTS, httponly=True, samesite="Lax", secure=secure)
+        login = logins.new()
+        cookie = self._cookie_name, f"{login}.{self._signature(f'login {login}')}"
+        response.set_cookie(*cookie, max_age=logins.LASTS, httponly=True, samesite="Lax", secure=secure)
         return response
 
 

@@ -46,7 +46,7 @@ class Site:
         engine.registry.jobs += [listen, lambda _: self._events.relay()]
 
     async def serve(self) -> None:
-        config, gate = self._engine.settings.config.web, Gate(self._engine.settings.config)
+        config, gate = self._engine.settings.config.web, Gate(self._engine.settings.config, self._db)
         runner = web.AppRunner(self._application(gate), access_log=None, shutdown_timeout=CLOSE_SECONDS)
         await runner.setup()
         try:
@@ -59,7 +59,7 @@ class Site:
                     " Set another host or port under [web], and restart. The bot runs without its web pages."
                 ) from None
             # Printed, not logged: logs are shipped elsewhere, and the link may hold the token.
-            print(f"Web chat and dashboard: {gate.login_link(runner.addresses[0][1])}", flush=True)
+            print(f"Web chat and dashboard: {gate.invitation(runner.addresses[0][1])}", flush=True)
             await asyncio.Event().wait()
         finally:
             await runner.cleanup()
@@ -77,6 +77,9 @@ class Site:
         self._events.tell("preview", chat, current_turn.get() or "", text)
 
     def _application(self, gate: Gate) -> web.Application:
+        async def socket(request: web.Request) -> web.WebSocketResponse:
+            return await self._events.socket(request, gate.login_of(request))
+
         engine, reports = self._engine, Reports(self._db)
         application = web.Application(middlewares=[gate.middleware], client_max_size=LARGEST_BODY)
         application.on_response_prepare.append(gate.add_headers)
@@ -86,7 +89,7 @@ class Site:
                 *(web.get(path, _file) for path in (*PAGES, "/static/{name}")),
                 web.get("/healthz", self._healthz),
                 web.get("/metrics", self._metrics.scrape),
-                web.get("/api/events", self._events.socket),
+                web.get("/api/events", socket),
                 *gate.routes(),
                 *ChatApi(engine, self._events).routes(),
                 *Dashboard(engine, self._health, reports).routes(),

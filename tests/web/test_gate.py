@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 
 import aiohttp
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from bridge.app.plugins import load_config
 from bridge.common.errors import AdminError
 from chatbridge_testkit.waiting import until
-from tests.web.conftest import BEARER, TOKEN, on_sqlite
+from tests.web.conftest import BEARER, TOKEN, heard, on_sqlite
 
 GETS = "/ /dashboard /static/chat.js /metrics /api/events /api/chats/main/messages /api/chats /api/overview /api/charts"
 POSTS = "/api/chats/main/messages /api/turns/x/retry /api/turns/x/resend /api/pairing/x/approve /logout /healthz"
@@ -34,7 +35,10 @@ async def test_everything_but_health_needs_the_token(site):
 
 
 @on_sqlite
-async def test_a_generated_token_is_printed_kept_privately_and_stored_nowhere_else(site, bot, caplog):
+async def test_a_generated_token_is_printed_to_a_terminal_kept_privately_and_stored_nowhere_else(
+    site, bot, caplog, monkeypatch
+):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     caplog.set_level(logging.DEBUG, "bridge")
     await site.start(web={"token": ""})
     token = site.link.partition("?token=")[2]
@@ -49,6 +53,29 @@ async def test_a_generated_token_is_printed_kept_privately_and_stored_nowhere_el
     assert token not in caplog.text
     await site.start(web={"token": ""})
     assert (await site.call("GET", "/", headers=logged_in)).status == 200
+
+
+async def test_a_log_gets_no_token_and_the_command_line_gives_a_link_that_works_once(site, bot):
+    await site.start(web={"token": ""})
+    assert site.link == f"{site.url}/"
+    code, output = await bot.cli("login")
+    path = re.search(r"/\?token=\w+", output)[0]
+    _, logged_in = await cookie_from(site, path)
+    assert (code, (await site.call("GET", "/", headers=logged_in)).status) == (0, 200)
+    assert (await site.call("GET", path, headers={})).status == 401
+
+
+async def test_logging_out_ends_that_login_and_its_sockets_and_no_other(site):
+    await site.start()
+    (_, leaving), (_, staying) = [await cookie_from(site, f"/?token={TOKEN}") for _ in range(2)]
+    async with site.socket(leaving) as closed, site.socket(staying) as still_open:
+        assert (await site.call("POST", "/logout", headers=leaving)).status == 303
+        await site.post("hello")
+        assert (await closed.receive(timeout=10)).type is not aiohttp.WSMsgType.TEXT
+        await heard(still_open, role="assistant")
+    await site.bot.stop()
+    await site.start()
+    assert [(await site.call("GET", "/", headers=each)).status for each in (leaving, staying)] == [401, 200]
 
 
 async def test_a_new_token_ends_old_logins(site, bot):

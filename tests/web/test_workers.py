@@ -2,10 +2,13 @@
 
 import asyncio
 
+import aiohttp
+
 from chatbridge_testkit.model import says
 from chatbridge_testkit.waiting import until
 from tests.bot import Bot
-from tests.web.conftest import Site, heard
+from tests.web.conftest import TOKEN, Site, heard
+from tests.web.test_gate import cookie_from
 
 
 async def test_a_request_and_a_socket_are_served_wherever_the_turn_runs(postgres, site, model, platform, tmp_path):
@@ -26,6 +29,11 @@ async def test_a_request_and_a_socket_are_served_wherever_the_turn_runs(postgres
                 stored = (await heard(socket, role="assistant", chat=chat))[-1]
                 assert await posting == (200, {"turn_id": stored["turn_id"], "reply": "So far so good."})
                 assert f"web:{chat}" in (await site.post("/status", chat=chat))[1]["reply"]
+        _, logged_in = await cookie_from(site, f"/?token={TOKEN}")
+        async with other.socket(logged_in) as socket:
+            await site.call("POST", "/logout", headers=logged_in)
+            assert (await socket.receive(timeout=10)).type is not aiohttp.WSMsgType.TEXT
+        assert (await other.call("GET", "/", headers=logged_in)).status == 401
         for path in ("/healthz", "/metrics", "/api/overview", "/api/charts", "/api/chats"):
             await other.get(path)
     finally:

@@ -8,11 +8,16 @@ from dataclasses import replace
 
 from bridge.engine.commands.menu import Commands, ConversationCall
 from bridge.engine.delivery.courier import Courier
+from bridge.engine.history.labels import message_labels
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.turns.conversation import Conversation
-from bridge.engine.turns.maintenance import CHORES, ERASE
-from bridge.storage import inbox
+from bridge.engine.turns.maintenance import CHORES, ERASE, erase
+from bridge.engine.turns.removal import Removal
+from bridge.engine.turns.scrubbing import Scrubber
+from bridge.llm.messages import source_of
+from bridge.storage import citations, erasing, inbox
 from bridge.storage.inbox import Request
+from bridge.storage.states import InboxState
 
 log = logging.getLogger(__name__)
 
@@ -23,14 +28,18 @@ class Control:
     def __init__(self, bot: Bot, commands: Commands, courier: Courier) -> None:
         self._bot, self._db, self._commands, self._courier = bot, bot.db, commands, courier
         self.chore_at = -math.inf  # when the latest was done
+        self._must_scrub = False
 
     async def __call__(self, conversation: Conversation, request: Request) -> None:
-        if request.kind in ("edit", "delete"):
+        if request.kind == "edit":
             await self._amend(conversation, request)
+        elif request.kind == "delete":
+            await self._delete(conversation, request)
         elif chore := CHORES.get(request.kind):
             if request.kind == ERASE:
-                await conversation.abandon(request.event.text.splitlines())
-            await chore(self._db, conversation.history, request.event.text)
+                await self._erase(conversation, request.event.text)
+            else:
+                await chore(self._db, conversation.history, request.event.text)
             await self._db.write(inbox.close(request, "carried out"))
             self.chore_at = time.monotonic()
         elif self._courier.serves(request.event.chat):
@@ -41,10 +50,41 @@ class Control:
         if not (target := await inbox.untaken_message(self._db, event.chat, event.target or "")):
             await self._db.write(inbox.close(request, "the message was no longer waiting"))
             return
-        edited = replace(target.event, text=event.text, markdown=event.markdown) if request.kind == "edit" else None
+        edited = replace(target.event, text=event.text, markdown=event.markdown)
         conversation.amend(target, edited)
-        change = inbox.rewrite(target, edited) if edited else inbox.close(target, "deleted by its sender")
-        await self._db.write(change, inbox.close(request, "applied"))
+        await self._db.write(inbox.rewrite(target, edited), inbox.close(request, "applied"))
+
+    async def _delete(self, conversation: Conversation, request: Request) -> None:
+        event, message_id = request.event, request.event.target or ""
+        own = await inbox.of_message(self._db, conversation.id, event.chat, message_id)
+        labels = {*event.text.splitlines(), *message_labels(event.chat, message_id)}
+        labels.update(source_of(row["chat"], message_id) for row in own)
+        labels.update(row["turn_id"] for row in own if row["turn_id"] and not row["reason"])
+        scrubber = Scrubber(labels, is_erasure=False)
+        for row in own:
+            if row["state"] == InboxState.WAITING:
+                conversation.amend(inbox.decode(row), None)
+        moot = [
+            turn for turn in conversation.live if all(scrubber.owns(each) or each.overheard for each in turn.requests)
+        ]
+        await conversation.halt(moot, stale=True)
+        removal = Removal(self._db, conversation.history, scrubber, conversation.live)
+        await removal.run(own, [citations.drop(conversation.id, sorted(labels)), inbox.close(request, "applied")])
+        for amended in removal.amended:
+            conversation.amend(amended, amended.event)
+        self._must_scrub = True
+
+    async def _erase(self, conversation: Conversation, names: str) -> None:
+        await conversation.abandon(names.splitlines())
+        for amended in await erase(self._db, conversation.history, names, conversation.live):
+            conversation.amend(amended, amended.event)
+
+    async def scrub(self) -> None:
+        """Clears deleted messages off the disk. While another program reads the database, a later call does."""
+        if self._must_scrub:
+            self._must_scrub = False
+            if not await erasing.scrub(self._db):
+                self._must_scrub = True
 
     async def _command(self, conversation: Conversation, request: Request) -> None:
         event = request.event

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from bridge.engine.history.labels import message_labels
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.hooks.context import Context
 from bridge.engine.hooks.guards import ask_each, each
@@ -11,7 +12,7 @@ from bridge.engine.hooks.registry import Registry, Router
 from bridge.engine.hooks.verdicts import Overrun
 from bridge.engine.intake import access
 from bridge.engine.intake.rates import Minutes
-from bridge.storage import accounts, chats, inbox, minutes, overheard
+from bridge.storage import accounts, chats, citations, inbox, minutes, overheard
 from bridge.storage.chats import ChatRecord
 from bridge.storage.database import Query, Row, Statement
 from bridge.storage.inbox import Arrival, Request
@@ -33,7 +34,8 @@ class Facts:
     minutes: Minutes
     told: set[str]
     over_quota: Overrun | None
-    target_is_open: bool  # the message that an edit or a deletion is about has not been taken by a turn
+    target_is_open: bool  # the message that an edit is about has not been taken by a turn
+    holders: list[Row]  # for a deletion, the conversations that hold its words
     earlier_parts: list[Request]  # of the same album or paste, in a group, where only one part mentions the bot
     is_commented: bool  # it is a forward, and its sender has only just addressed the bot
     router: Router | None
@@ -76,6 +78,7 @@ async def read_facts(bot: Bot, registry: Registry, arrival: Arrival) -> Facts | 
         target_is_open=any(
             row["state"] in (InboxState.WAITING, InboxState.OVERHEARD) for row in found.get("target", ())
         ),
+        holders=found.get("holders", []),
         earlier_parts=_earlier_parts(event, found.get("untaken", [])),
         is_commented=bool(found.get("comment")),
         router=router,
@@ -94,7 +97,9 @@ def _questions(routers: Sequence[Router], arrival: Arrival) -> dict[str, Stateme
     }
     if event.chat.thread:
         questions["parent"] = chats.select(event.chat.parent)
-    if event.target:
+    if event.target and event.kind == "delete":
+        questions["holders"] = citations.holders(event.chat, event.target, message_labels(event.chat, event.target))
+    elif event.target:
         questions["target"] = inbox.find(Arrival(replace(event, id=event.target), arrival.bot, "message"))
     if arrival.kind == "message" and not event.private:
         (_, routed_to), now = _route(routers, _new_record(event, None)), time.time()

@@ -51,16 +51,16 @@ class Judge:
 
     async def refusal(self, facts: Facts, state: InboxState, lane: Lane | None) -> Refused | None:
         config, event = self._settings.config, facts.event
+        if event.kind == "delete":  # it may not say whose it is, and can only take back what was stored
+            return None if facts.holders else Refused(Why.NOT_WAITING, "nothing of the message was stored")
         if event.sender.is_bot:
             return Refused(Why.BOT, "sent by a bot")
         if self._settings.respond(facts.record) == "never":
             return Refused(Why.MUTED, "respond is never in this chat")
         if facts.router and not facts.router.has_assistant(facts.record) and state is not InboxState.CONTROL:
             return Refused(Why.MUTED, "relayed in a room that has no assistant" if facts.carried else "not relayed")
-        if event.kind in ("edit", "delete") and not facts.target_is_open:
+        if event.kind == "edit" and not facts.target_is_open:
             return Refused(Why.NOT_WAITING, "the message was no longer waiting")
-        if event.kind == "delete":
-            return None  # it may not say whose it is, and can only take back what was accepted
         if access.is_denied(config, facts.record, event.sender):
             return Refused(Why.DENIED, "the sender is denied")
         allowed = access.is_allowed(config, facts.record, event.sender, facts.role)

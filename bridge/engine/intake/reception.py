@@ -12,7 +12,7 @@ from bridge.engine.hooks.bot import Bot
 from bridge.engine.hooks.guards import guarded
 from bridge.engine.hooks.registry import Registry
 from bridge.engine.hooks.verdicts import Accepted, Refused, Verdict, Why
-from bridge.engine.intake import access, routing
+from bridge.engine.intake import access, citing, routing
 from bridge.engine.intake.facts import Facts, read_facts
 from bridge.engine.intake.judge import Judge
 from bridge.storage import chats, inbox, overheard
@@ -42,8 +42,11 @@ class Reception:
                 return Accepted()
             flooding = await routing.carry(self._bot, self._judge, facts)
             state, lane = await self._judge.sort(facts)
-            if not (refusal := flooding or await self._judge.refusal(facts, state, lane)):
-                await self._store(facts, state, lane)
+            refusal = flooding or await self._judge.refusal(facts, state, lane)
+            if facts.carried or not refusal:
+                facts.carried += await citing.note(self._db, facts)
+            if not refusal:
+                await (self._store_deletion(facts) if facts.holders else self._store(facts, state, lane))
                 return Accepted()
             if not (refusal.code is Why.NOT_ALLOWED and await self._met_stranger(facts)):
                 await self._refuse(facts, refusal)
@@ -87,6 +90,11 @@ class Reception:
             facts.minutes.count(limits, Lane.REFUSED),
         )
         await self._db.write(key, *counted, *touched, *refusal.changes, *notice, *facts.carried)
+
+    async def _store_deletion(self, facts: Facts) -> None:
+        await self._db.write(*citing.deletions(facts), chats.touch(facts.record), *facts.carried)
+        for row in facts.holders:
+            self._wake(row["conversation"])
 
     async def _store(self, facts: Facts, state: InboxState, lane: Lane | None) -> None:
         config, event, record, arrival = self._settings.config, facts.event, facts.record, facts.arrival

@@ -1,12 +1,15 @@
 """Changes that the command line makes to a conversation's history. A running engine makes them on its behalf."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from bridge.engine.history import snapshot_files
 from bridge.engine.history.live import History
-from bridge.engine.turns.recall import rebuilt
+from bridge.engine.turns.removal import Removal
+from bridge.engine.turns.scrubbing import Scrubber
+from bridge.engine.turns.turn import Turn
 from bridge.storage import erasing
 from bridge.storage.database import Database
+from bridge.storage.inbox import Request
 
 IMPORT = "import"  # its text is a snapshot
 ERASE = "erase"  # its text is a person's accounts, one on each line
@@ -16,15 +19,14 @@ async def _import(db: Database, history: History, text: str) -> None:
     await db.write(*history.replace(snapshot_files.decode(text)))
 
 
-async def _erase(db: Database, history: History, text: str) -> None:
-    """Their words run through summaries and other people's exchanges, so the snapshot starts over."""
-    conversation = history.snapshot.conversation_id
-    await db.write(*erasing.from_conversation(conversation, text.splitlines()), *history.rewrite([]))
-    while True:
-        before, remaining = history.snapshot, await rebuilt(db, conversation)
-        if history.snapshot is before:  # or another person's turn has finished meanwhile
-            await db.write(*history.rewrite(remaining.messages))
-            return
+async def erase(db: Database, history: History, text: str, live: Sequence[Turn] = ()) -> list[Request]:
+    """Returns the other people's requests that it has changed."""
+    names = text.splitlines()
+    removal = Removal(db, history, Scrubber(set(names), is_erasure=True), live)
+    # Only the transcript says whose an unlabelled exchange is, and one that it lacks goes.
+    await db.write(*erasing.from_conversation(history.snapshot.conversation_id, names))
+    await removal.run()
+    return removal.amended
 
 
-CHORES: dict[str, Callable[[Database, History, str], Awaitable[None]]] = {IMPORT: _import, ERASE: _erase}
+CHORES: dict[str, Callable[[Database, History, str], Awaitable[object]]] = {IMPORT: _import, ERASE: erase}

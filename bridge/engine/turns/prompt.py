@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bridge.engine.history.labels import forward_labels, home_of, quote_labels
 from bridge.engine.turns.turn import Turn
 from bridge.llm.messages import (
     AnyPart,
@@ -33,17 +34,21 @@ def system_prompt(turn: Turn, sections: Sequence[str]) -> str:
 
 
 def opening_message(turn: Turn, more: Sequence[AnyPart] = ()) -> Message:
-    parts = []
-    for request in (request for request in turn.requests if request.overheard):
-        parts.append(Text(clip(described(request.event), LINE_CHARACTERS), TextKind.OVERHEARD, **origin(request)))
+    parts = [own_part(request) for request in turn.requests if request.overheard]
     for request, label, content in _in_view(turn):
-        text, kind = (
-            (_set_off(label, content), TextKind.QUOTED)
-            if isinstance(content, Quote)
-            else (described(content), TextKind.SAID)
-        )
-        parts.append(Text(text, kind, **origin(request, content)))
+        if isinstance(content, Quote):
+            parts.append(Text(_set_off(label, content), TextKind.QUOTED, **origin(request, content)))
+        else:
+            parts.append(own_part(request))
     return Message(Role.USER, (*parts, *more), turn.id)
+
+
+def own_part(request: Request) -> Text:
+    """A message with what it forwards."""
+    text, cites = described(request.event), tuple(sorted(forward_labels(request.event))) or None
+    if request.overheard:
+        return Text(clip(text, LINE_CHARACTERS), TextKind.OVERHEARD, **origin(request), cites=cites)
+    return Text(text, **origin(request), cites=cites)
 
 
 def origin(request: Request, content: Content | None = None) -> dict[str, Any]:
@@ -51,15 +56,22 @@ def origin(request: Request, content: Content | None = None) -> dict[str, Any]:
     event = request.event
     if not isinstance(content, Quote):
         return {"author": request.person, "source": source_of(event.chat.key, event.id), "at": event.sent_at}
-    chat = event.chat.parent if content.id == event.thread_root else event.chat
+    chat = home_of(event, content)
     author = f"{chat.platform}:{content.author_id}" if content.author_id else None
-    return {"author": author, "source": source_of(chat.key, content.id) if content.id else None}
+    # It also goes with the message that brought it in.
+    cites = {source_of(event.chat.key, event.id), *quote_labels(event, content, forwarded=content in event.forwards)}
+    source = source_of(chat.key, content.id) if content.id else None
+    return {"author": author, "source": source, "cites": tuple(sorted(cites))}
 
 
 def contents(turn: Turn) -> list[tuple[Content, dict[str, Any]]]:
     """All that the turn is asked about, each with its `origin`: its messages first, then what those refer to."""
     in_view = sorted(_in_view(turn), key=lambda seen: isinstance(seen[2], Quote))
-    return [(part, origin(request, content)) for request, _, content in in_view for part in content.with_forwards()]
+    return [
+        (part, origin(request, content if isinstance(content, Quote) else part))
+        for request, _, content in in_view
+        for part in content.with_forwards()
+    ]
 
 
 def _in_view(turn: Turn) -> Iterator[tuple[Request, str, Incoming | Quote]]:

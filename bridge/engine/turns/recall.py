@@ -3,17 +3,18 @@
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bridge.engine.history.live import History
 from bridge.engine.history.snapshots import DamagedSnapshot, Snapshot, decode, save
-from bridge.engine.turns.prompt import attributed
+from bridge.engine.turns.prompt import attributed, own_part
 from bridge.llm.messages import (
     Message,
     Role,
     Text,
     source_of,
 )
-from bridge.storage import snapshots, transcript, turns
+from bridge.storage import inbox, snapshots, transcript, turns
 from bridge.storage.database import Database, Row
 from channels.messages import Incoming
 
@@ -31,17 +32,20 @@ async def recall(db: Database, conversation: str, stored: Sequence[Row]) -> Hist
 
 
 async def rebuilt(db: Database, conversation: str) -> Snapshot:
-    messages = _as_messages(await transcript.since_marker(db, conversation))
+    messages = as_messages(await transcript.since_marker(db, conversation))
     return Snapshot(conversation, messages, sum(bool(message.turn) for message in messages))
 
 
 async def opening_exchange(db: Database, event: Incoming) -> list[Message]:
     """The exchange in the parent chat that a thread hangs from."""
     turn_id = event.thread_root and await turns.behind_message(db, event.chat.parent, event.thread_root)
-    return _as_messages(await transcript.of_turn(db, turn_id)) if turn_id else []
+    if not (turn_id and (messages := as_messages(await transcript.of_turn(db, turn_id)))):
+        return []
+    asked = [own_part(request) for request in await inbox.of_turn(db, turn_id) if not request.overheard]
+    return [replace(messages[0], parts=tuple(asked) or messages[0].parts), *messages[1:]]  # these label their forwards
 
 
-def _as_messages(rows: Sequence[Row]) -> list[Message]:
+def as_messages(rows: Sequence[Row]) -> list[Message]:
     """Turns that ran side by side are interleaved in the transcript, and whole in a snapshot."""
     exchanges: dict[str, list[Message]] = {}
     for row in rows:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bridge.api import Bot, Registry
-from bridge.features.rooms import store
+from bridge.features.rooms import removing, store
 from bridge.features.rooms.config import Rooms
 from bridge.features.rooms.preparing import Preparer
 from bridge.features.rooms.relay import Relay
@@ -16,5 +16,5 @@ def setup(registry: Registry) -> None:
 
     registry.config.append(Rooms)
     registry.phrases.append(Path(__file__).with_name("phrases.toml"))
-    registry.tables.append(store.TABLE)
+    registry.tables.append(removing.TABLE)
     registry.on_start.append(start)

@@ -13,6 +13,7 @@ from channels.markdown.parse import parse
 from channels.messages import Attachment, Content, Incoming
 
 GIST_CHARACTERS = 60
+REPLY, FORWARD = " ↩ ", "↪ "
 
 
 def author(event: Incoming) -> str:
@@ -29,14 +30,24 @@ def heading(event: Incoming, answered: Sequence[Copy]) -> str:
     if not event.quote:
         return line
     start = answered[0].gist if answered else opening(event.quote)
-    return f"{line} ↩ {escape(f'“{start}”' if start else gist(event.quote.author))}"
+    return f"{line}{REPLY}{escape(f'“{start}”' if start else gist(event.quote.author))}"
 
 
 def body(content: Content) -> str:
     parts = [escape(content.text) if content.markdown is None else content.markdown]
     parts += [escape(file.text or file.name) for file in content.attachments if _is_text(file)]
-    parts += [f"↪ {styled('**', escape(gist(each.author)))}\n{body(each)}" for each in content.forwards]
+    parts += [f"{FORWARD}{styled('**', escape(gist(each.author)))}\n{body(each)}" for each in content.forwards]
     return storable("\n\n".join(filter(str.strip, parts))).strip()
+
+
+def without_quote(copy: Copy) -> str:
+    """Its heading. The author's name may have the sign in it too."""
+    return REPLY.join(copy.heading.split(REPLY)[: copy.author.count(REPLY) + 1])
+
+
+def without_forwards(copy: Copy) -> str | None:
+    """Its body, up to the first forward."""
+    return copy.body and f"{copy.body.partition(FORWARD)[0]}{FORWARD}…"
 
 
 def files(content: Content) -> list[Attachment]:

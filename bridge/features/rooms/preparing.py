@@ -29,6 +29,8 @@ class Preparer:
         """Changes to make to the outbox before its first parcel is tried."""
         if ahead[0].kind == Deferred.AMEND:
             return await self._amend(chat, ahead[0])
+        if ahead[0].kind == Deferred.REDRAW:
+            return await self._redraw(chat, ahead[0])
         if ahead[0].kind == Deferred.FETCH:
             return await self._fetch(chat, ahead[0])
         # What may have been sent already must go again exactly as it was.
@@ -49,6 +51,15 @@ class Preparer:
             store.show_in(copies[0].id, [merged[0].message.nonce]),
         ]
 
+    async def _redraw(self, chat: Chat, parcel: Parcel) -> list[Statement]:
+        copies, nonce = await store.sharing_carrier(self._db, parcel.target or ""), parcel.message.nonce
+        parcels = await pack(copies, self._platforms[chat.platform].channel.renderer, "") if copies else []
+        drawn = dict(zip(copies[0].bubbles.split(), parcels, strict=False)) if copies else {}
+        if nonce not in drawn:
+            return [outbox.sent(nonce, None)]
+        message = replace(parcel.message, bubble=drawn[nonce].message.bubble)
+        return [outbox.rewrite(Parcel(Kind.SEND, message, subject=parcel.subject))]
+
     async def _amend(self, chat: Chat, amend: Parcel) -> list[Statement]:
         statements = [outbox.sent(amend.message.nonce, None)]
         if not (copies := await store.sharing_carrier(self._db, amend.target or "")):
@@ -57,6 +68,7 @@ class Preparer:
         # A bubble that is added starts its nonce with the carrier too, and takes none that Discord has seen.
         parcels = await pack(copies, self._platforms[chat.platform].channel.renderer, carrier + new_id()[:8])
         changes = [_change(Kind.EDIT, nonce, new.message.bubble) for nonce, new in zip(nonces, parcels, strict=False)]
+        changes = [replace(change, subject=carrier) for change in changes]  # by which their words can be withdrawn
         changes += [_change(Kind.DELETE, nonce) for nonce in nonces[len(parcels) :]]
         changes += [change for copy in copies if copy.id == amend.target for change in _file_deletions(copy)]
         added = parcels[len(nonces) :]

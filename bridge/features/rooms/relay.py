@@ -3,8 +3,8 @@
 import time
 from dataclasses import asdict, replace
 
-from bridge.api import Bot, ChatRecord, Context, Parcel, Statement, chats, files, new_id, outbox
-from bridge.features.rooms import lines, store
+from bridge.api import Bot, ChatRecord, Context, Parcel, Statement, chats, forward_labels, new_id, outbox
+from bridge.features.rooms import lines, removing, store
 from bridge.features.rooms.config import Room, Rooms
 from bridge.features.rooms.packing import pack
 from bridge.features.rooms.store import Copy, Deferred
@@ -62,22 +62,32 @@ class Relay:
         chat = event.chat.parent if quote.id == event.thread_root else event.chat
         if not (shown := await store.shown_by(self._db, chat, quote.id)):
             return event, await store.of_original(self._db, chat.key, quote.id)
+        labels = tuple(sorted({label for copy in shown for label in removing.labels(copy)}))
         if len(shown) > 1:
-            return replace(event, quote=replace(quote, author="", author_id="", from_me=False)), []
+            return replace(event, quote=replace(quote, author="", author_id="", from_me=False, stands_for=labels)), []
         copies = await store.of_original(self._db, shown[0].origin, shown[0].origin_id)
-        original = Quote(quote.id, shown[0].author, lines.plain(shown[0].body or ""), attachments=quote.attachments)
+        original = Quote(
+            quote.id,
+            shown[0].author,
+            lines.plain(shown[0].body or ""),
+            attachments=quote.attachments,
+            stands_for=labels,
+        )
         return replace(event, quote=original), copies
 
     async def _copy(self, event: Incoming, person: str, sides: list[Chat], answered: list[Copy]) -> list[Statement]:
+        if event.kind == "delete":
+            return [*await self._amend(event, sides), *await removing.of_deleted(self._db, event)]
         if event.kind != "message":
             return await self._amend(event, sides)
         heading, body, gist = lines.heading(event, answered), lines.body(event), lines.opening(event)
-        attached, files_id, statements = lines.files(event), new_id(), []
+        attached, statements = lines.files(event), []
         for side in sides:
             copy_id = new_id()
             copy = Copy(
                 copy_id, event.chat.key, event.id, side.key, person, lines.author(event), heading, body, gist, copy_id
             )
+            copy.cites = "\n".join(sorted(forward_labels(event))) or None
             reply_to = await self._counterpart(side, answered)
             parcels = await pack([copy], self._platforms[side.platform].channel.renderer, copy_id, reply_to)
             copy.bubbles, copy.files = " ".join(parcel.message.nonce for parcel in parcels), len(attached)
@@ -90,7 +100,7 @@ class Relay:
                     Parcel(
                         Deferred.FETCH,
                         message,
-                        file=f"{files.SHORT_LIVED}{files_id}{index}",
+                        file=store.file_id(copy, index),
                         subject=copy_id,
                         extra=fetch,
                     )

@@ -1,11 +1,12 @@
 """The copies of each message in a room, and the bubbles that show them."""
 
+import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from enum import StrEnum
 
-from bridge.api import Database, Row, Statement, StoredTable, insert, marks, outbox, update
+from bridge.api import Database, Row, Statement, files, insert, marks, outbox, update
 from channels.messages import Chat
 
 
@@ -14,6 +15,7 @@ class Deferred(StrEnum):
 
     RELAY = "relay"  # a send that may be merged with those behind it
     AMEND = "amend"  # the message behind a copy has changed; the target is that copy
+    REDRAW = "redraw"  # a send whose words have changed since it was packed
     FETCH = "fetch"  # an upload whose file is still on another platform
 
 
@@ -32,6 +34,7 @@ class Copy:
     place: int = 0
     bubbles: str = ""  # their nonces, with spaces between
     files: int = 0
+    cites: str | None = None  # the labels of what it forwards, one on each line
 
 
 _COLUMNS = [field.name for field in fields(Copy)]
@@ -45,6 +48,12 @@ def add(copy: Copy) -> Statement:
     return insert("relayed", **{column: getattr(copy, column) for column in _COLUMNS}, created_at=time.time())
 
 
+def file_id(copy: Copy, index: int) -> str:
+    """The same for every side, so that a file is fetched once."""
+    digest = hashlib.sha256(f"{copy.origin} {copy.origin_id} {index}".encode()).hexdigest()
+    return f"{files.SHORT_LIVED}{digest[:24]}"
+
+
 def change(copy: Copy, **columns: str | int | None) -> Statement:
     return update("relayed", "id", copy.id, **columns)
 
@@ -56,6 +65,10 @@ def show_in(carrier: str, nonces: Sequence[str]) -> Statement:
 
 async def of_original(db: Database, origin: str, message_id: str) -> list[Copy]:
     return _decode(await db.read("SELECT * FROM relayed WHERE origin_id = ? AND origin = ?", message_id, origin))
+
+
+async def of_people(db: Database, names: Sequence[str]) -> list[Copy]:
+    return _decode(await db.for_scans().read(f"SELECT * FROM relayed WHERE person IN ({marks(names)})", *names))
 
 
 async def shown_by(db: Database, chat: Chat, message_id: str) -> list[Copy]:
@@ -74,16 +87,3 @@ async def in_order(db: Database, ids: Sequence[str]) -> list[Copy | None]:
     rows = await db.read(f"SELECT * FROM relayed WHERE id IN ({marks(ids)})", *ids)
     found = {copy.id: copy for copy in _decode(rows)}
     return [found.get(copy_id) for copy_id in ids]
-
-
-async def _withdraw_unsent(_: Database, names: Sequence[str]) -> list[Statement]:
-    """An unsent copy stays if other people's messages have been merged into it."""
-    theirs = f"person IN ({marks(names)})"
-    copies = f"SELECT id FROM relayed WHERE {theirs} EXCEPT SELECT carrier FROM relayed WHERE NOT {theirs}"
-    return [outbox.withdraw(Statement(copies, (*names, *names)))]
-
-
-# A heading quotes other people.
-TABLE = StoredTable(
-    "relayed", "id", hidden=("heading",), aged_by="created_at", most_days=3, before_erasure=_withdraw_unsent
-)

@@ -1,0 +1,91 @@
+"""Takes a deleted message's or an erased person's words out of the copies, and out of what is still to be sent."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bridge.api import (
+    Database,
+    Kind,
+    Parcel,
+    Statement,
+    StoredTable,
+    citations,
+    files,
+    message_labels,
+    new_id,
+    outbox,
+)
+from bridge.features.rooms import lines, store
+from bridge.features.rooms.store import Copy, Deferred
+from channels.messages import Bubble, Chat, Incoming, Outgoing
+
+MOST_PENDING = 100_000
+
+
+def labels(copy: Copy) -> list[str]:
+    return [copy.person, *message_labels(Chat.from_key(copy.origin), copy.origin_id), *(copy.cites or "").splitlines()]
+
+
+async def of_deleted(db: Database, event: Incoming) -> list[Statement]:
+    target = event.target or ""
+    own_labels = message_labels(event.chat, target)
+    (holders,) = await db.read_all(citations.holders(event.chat, target, own_labels))
+    cited = [*own_labels, *(row["label"] for row in holders if row["label"])]
+    return await _remove(db, await store.of_original(db, event.chat.key, target), cited)
+
+
+async def _of_erased(db: Database, names: Sequence[str]) -> list[Statement]:
+    return await _remove(db, await store.of_people(db, names), names)
+
+
+async def _remove(db: Database, own: list[Copy], cited: Sequence[str]) -> list[Statement]:
+    statements = [store.change(copy, body=None, gist="", heading=lines.without_quote(copy)) for copy in own]
+    fileless, others = list(own), dict[str, Copy]()
+    for citation in await citations.of(db, cited):
+        for copy in await store.of_original(db, citation["chat"], citation["event_id"]):
+            if any(copy.id == each.id for each in own):
+                continue
+            others[copy.id] = copy
+            if citation["forwarded"]:
+                statements.append(store.change(copy, body=lines.without_forwards(copy), gist=""))
+                fileless.append(copy)
+            else:
+                statements.append(store.change(copy, heading=lines.without_quote(copy)))
+    statements += [files.drop(store.file_id(copy, index)) for copy in fileless for index in range(copy.files)]
+    changed = [*own, *others.values()]
+    for chat in {copy.chat for copy in changed}:
+        here = [copy for copy in changed if copy.chat == chat]
+        statements += await _unsent(db, Chat.from_key(chat), here, {copy.id for copy in fileless})
+    return [*statements, *(_amend(copy) for copy in others.values())]
+
+
+async def _unsent(db: Database, chat: Chat, changed: list[Copy], fileless: set[str]) -> list[Statement]:
+    """A bubble is drawn again when its turn comes, since the command line has no renderer."""
+    statements, carriers = [], {copy.carrier for copy in changed}
+    changed_ids = {copy.id for copy in changed}
+    for parcel in (await outbox.pending(db, chat, MOST_PENDING))[1]:
+        if parcel.subject not in carriers and parcel.subject not in fileless:
+            continue
+        nonce, sharing = parcel.message.nonce, await store.sharing_carrier(db, parcel.subject or "")
+        # The rows of an erased person are about to go, so a merged bubble is found by another of its copies.
+        anchor = min(sharing, key=lambda copy: copy.id in changed_ids, default=None)
+        if anchor and nonce in anchor.bubbles.split():
+            blank = replace(parcel.message, bubble=Bubble(""))
+            statements.append(outbox.rewrite(Parcel(Deferred.REDRAW, blank, anchor.id, subject=parcel.subject)))
+        elif anchor and parcel.kind == Kind.EDIT:
+            statements += [outbox.sent(nonce, None), _amend(anchor)]
+        elif parcel.subject in fileless:
+            statements.append(outbox.sent(nonce, None))
+    return statements
+
+
+def _amend(copy: Copy) -> Statement:
+    amend = Parcel(Deferred.AMEND, Outgoing(Bubble(""), new_id(), time.time()), target=copy.id)
+    return outbox.add(Chat.from_key(copy.chat), amend)
+
+
+# A heading quotes other people.
+TABLE = StoredTable(
+    "relayed", "id", hidden=("heading", "cites"), aged_by="created_at", most_days=3, before_erasure=_of_erased
+)
