@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import resource
 import signal
 import tempfile
 from pathlib import Path
@@ -11,15 +12,17 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from bridge.engine.turns.quarantine import SUSPECT_AT
-from chatbridge_testkit.model import FakeModel, last_user_text, says
+from chatbridge_testkit.model import FakeModel, calls, last_user_text, says
 from chatbridge_testkit.waiting import until
 from tests.engine.helpers import NO_RETRIES, Person
 from tests.engine.process import ForkedBot
+from tests.engine.test_restores import REMARK, put_in_place
 from tests.fakes.discord import FakeDiscord
 from turnreply import NOTICES
 
 people = st.sampled_from([1, 2])
 FAILURES = {"failed_unavailable": None, "failed_filtered": "content_filter", "empty": "stop"}  # by finish reason
+UNREADABLE = "I could not read what I had stored"
 
 
 class NeverSilent(RuleBasedStateMachine):
@@ -29,6 +32,8 @@ class NeverSilent(RuleBasedStateMachine):
         self.replies = {}  # message -> the response that the model is holding back
         self.expected = []  # how each bubble starts
         self.visible_endings = self.messages = self.crashes = 0
+        self.unread = 0  # messages that no turn will take
+        self.harmed = False  # tracebacks are to be expected
         self.runner, self.stack = asyncio.Runner(), contextlib.AsyncExitStack()
         self.run = self.runner.run
         self.run(self._open())
@@ -37,7 +42,7 @@ class NeverSilent(RuleBasedStateMachine):
         folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
         self.model = await self.stack.enter_async_context(FakeModel())
         self.model.respond = self._hold
-        platform = await self.stack.enter_async_context(FakeDiscord())
+        self.platform = platform = await self.stack.enter_async_context(FakeDiscord())
         self.bot = ForkedBot(folder, self.model, platform)
         self.stack.push_async_callback(self.bot.end)
         self.people = {number: Person(self.bot, platform, number, platform.group()) for number in (1, 2)}
@@ -47,6 +52,8 @@ class NeverSilent(RuleBasedStateMachine):
     def _hold(self, body):
         if "no visible text" in (text := last_user_text(body)):
             return says("<think>still nothing</think>")
+        if (job := text.split()[-1]).startswith("job"):
+            return says("Written") if body["messages"][-1]["role"] == "tool" else calls("write", {"job": job})
         return self.replies.setdefault(text.split()[-1], says(asyncio.Event()))
 
     def _release(self, person, parts, finish, shown):
@@ -101,6 +108,55 @@ class NeverSilent(RuleBasedStateMachine):
         self.replies.clear()
         self.run(self.bot.launch())
 
+    def _finish_all(self):
+        while self.running:
+            self.answer(1)
+            self.the_chat_shows_each_ending_once()
+        self.run(self.bot.settled(self.messages))
+
+    @precondition(lambda self: self.messages)  # only a chat that the copy knows is caught up on
+    @rule(person=people, kill=st.booleans())
+    def restore(self, person, kill):
+        self._finish_all()
+        self.messages += 1
+        job, copy = f"job{self.messages}", self.bot.folder / f"{self.messages}.copy"
+        self.bot.rows("VACUUM INTO ?", str(copy))
+        self.run(self.people[person].ask(job))
+        self.run(self.bot.end(signal.SIGKILL if kill else signal.SIGTERM))
+        put_in_place(copy, self.bot.database)
+        self.run(self.bot.launch())
+        self.expected += ["Written", REMARK, "Written"]
+        self.visible_endings += 1
+        self.the_chat_shows_each_ending_once()
+        assert self.bot.effects("write").count(job) == 1
+
+    @precondition(lambda self: self.running)
+    @rule(person=people, what=st.sampled_from(["snapshot", "waiting", "taken"]))
+    def damage(self, person, what):
+        person, self.harmed = self._busy(person), True
+        theirs = f"discord:{self.platform.user_id(person)}"
+        self.run(self.bot.end(signal.SIGTERM))
+        if what == "snapshot":
+            self.bot.rows("UPDATE snapshots SET messages = x'7b'")
+        elif what == "taken":
+            self.bot.rows("UPDATE inbox SET payload = '{' WHERE state = 'taken' AND person = ?", theirs)
+            self._ended([person], UNREADABLE)
+        elif self.waiting.pop(person, None):
+            sql = "UPDATE inbox SET payload = '{' WHERE state = 'waiting' AND person = ? RETURNING 1"
+            self.unread += len(self.bot.rows(sql, theirs))
+            self.expected.append(UNREADABLE)
+        self.replies.clear()
+        self.run(self.bot.launch())
+
+    @precondition(lambda self: self.running and hasattr(resource, "prlimit"))
+    @rule(person=people)
+    def answer_while_the_disk_is_full(self, person):
+        self.harmed, usual = True, resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.prlimit(self.bot.child.pid, resource.RLIMIT_FSIZE, (0, usual[1]))
+        self.answer(person)
+        self.run(asyncio.sleep(0.1))
+        resource.prlimit(self.bot.child.pid, resource.RLIMIT_FSIZE, usual)
+
     @invariant()
     def the_chat_shows_each_ending_once(self):
         def at_rest():
@@ -114,13 +170,10 @@ class NeverSilent(RuleBasedStateMachine):
 
     def teardown(self):
         try:
-            while self.running:
-                self.answer(1)
-                self.the_chat_shows_each_ending_once()
-            self.run(self.bot.settled(self.messages))
-            assert [role for role, _ in self.bot.transcript()].count("user") == self.messages
+            self._finish_all()
+            assert [role for role, _ in self.bot.transcript()].count("user") == self.messages - self.unread
             assert self.model.refused == []
-            assert "Traceback" not in self.bot.log
+            assert self.harmed or "Traceback" not in self.bot.log
         finally:
             self.run(self.stack.aclose())
             self.runner.close()
