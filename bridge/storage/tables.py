@@ -44,5 +44,6 @@ ENGINE_TABLES = (
     StoredTable("minutes", "person"),
     StoredTable("limits_told", "person"),
     StoredTable("damaged_snapshots", "conversation", personal=False, aged_by="found_at"),
+    StoredTable("citations", "id", personal=False, aged_by="at"),
     StoredTable("accounts", "account"),
 )

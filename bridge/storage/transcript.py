@@ -40,6 +40,12 @@ async def since_marker(db: Database, conversation: str, more_rows: int = 0) -> l
     return list(itertools.takewhile(lambda row: row["role"] != MARKER, rows))[::-1]
 
 
+async def group_used_tools(db: Database, conversation: str) -> bool:
+    """Only in a group do rows have an author."""
+    sql = "SELECT 1 FROM transcript JOIN turns ON turns.id = turn_id WHERE transcript.conversation = ?"
+    return bool(await db.read(f"{sql} AND author IS NOT NULL AND steps LIKE ? LIMIT 1", conversation, '%"tool"%'))
+
+
 async def of_turn(db: Database, turn_id: str) -> list[Row]:
     """No index leads from a turn to its rows, since every turn would pay for it. They lie within its time."""
     if not (turn := await turns.load(db, turn_id)):

@@ -176,6 +176,20 @@ async def test_a_deletion_takes_one_exchange_and_leaves_the_rest_whole(bot, plat
 
 
 @only("discord")
+@pytest.mark.parametrize("how", ["erase", "delete"])
+async def test_a_line_that_the_bot_repeats_to_others_goes_too(bot, platform, model, garden, how):
+    line = 'the "walrus" is called Zoë'
+    said = await quiet(bot, await platform.say(garden.group, line))
+    model.will(f"They said: {line}", calls("send", {"text": line}), "It was not sent.")
+    await garden.ask()
+    await garden.ask(person=WAITER, reply_to=said)
+    await (erase(bot, platform) if how == "erase" else platform.delete(garden.group, said))
+    await until(lambda: "It was not sent." in platform.texts(garden.group) and "walrus" not in stored(bot), 10)
+    assert "They said: (removed)" in str(model.heard())
+    assert ("walrus" in str(model.heard()), "found" in str(model.heard())) == (False, False)
+
+
+@only("discord")
 async def test_deleting_a_message_stops_its_turn(bot, platform, model, garden):
     model.will(says(asyncio.Event()))
     gone = await platform.say(platform.dm(), "walrus")

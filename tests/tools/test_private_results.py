@@ -89,3 +89,12 @@ async def test_a_history_without_audiences_goes_by_the_tool(bot, ask, tool):
     bot.rows("UPDATE snapshots SET version = 1, messages = ?", json.dumps(old).encode())
     request = await ask(MEMBER)
     assert ("walrus" in request, "Done." in request) == (tool == "weather", True)
+
+
+@pytest.mark.parametrize("script", [[calls("payroll"), "Done."], ["Done."]], ids=["with tools", "without"])
+async def test_an_older_summary_gives_way_to_the_transcript_if_tools_went_into_it(bot, ask, script):
+    await ask(ADMIN, *script)
+    old = [{"role": "user", "content": "[Summary of the earlier conversation]\nwalrus"}]
+    bot.rows("UPDATE snapshots SET version = 1, messages = ?", json.dumps(old).encode())
+    request = await ask(MEMBER)
+    assert ("walrus" in request, "Done." in request) == (len(script) == 1, len(script) == 2)

@@ -23,12 +23,32 @@ log = logging.getLogger(__name__)
 
 async def recall(db: Database, conversation: str, stored: Sequence[Row]) -> History:
     try:
-        return History(decode(stored) if stored else Snapshot(conversation, []))
+        return await _vetted(db, History(decode(stored) if stored else Snapshot(conversation, [])))
     except DamagedSnapshot as error:
         log.error("Rebuilding from the transcript: %s. It is kept in the table damaged_snapshots.", error)
     snapshot = await rebuilt(db, conversation)
     await db.write(snapshots.keep_damaged(conversation, time.time()), *save(snapshot))
     return History(snapshot)
+
+
+async def _vetted(db: Database, history: History) -> History:
+    """A summary with no time was written from every tool's results, which a group may not see. It is checked once."""
+    messages, conversation = history.messages, history.snapshot.conversation_id
+    if not (messages and (summary := messages[0]).is_summary and summary.parts[0].at is None):
+        return history
+    if await transcript.group_used_tools(db.for_scans(), conversation):
+        start = await behind_summary(db, conversation, messages)
+    else:
+        start = [replace(summary, parts=tuple(replace(part, at=time.time()) for part in summary.parts))]
+    await db.write(*history.rewrite([*start, *messages[1:]]))
+    return history
+
+
+async def behind_summary(db: Database, conversation: str, history: Sequence[Message]) -> list[Message]:
+    """Words cannot be picked out of a summary, so the exchanges behind it come back, to be summed up anew."""
+    present = {message.turn for message in history}
+    rows = await transcript.since_marker(db, conversation, more_rows=len(history))
+    return as_messages([row for row in rows if row["turn_id"] not in present])
 
 
 async def rebuilt(db: Database, conversation: str) -> Snapshot:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from bridge.engine.agent import progress
 from bridge.engine.history.audience import without_workings
@@ -10,13 +10,14 @@ from bridge.engine.history.labels import labels_of
 from bridge.engine.history.live import History
 from bridge.engine.history.snapshots import VERSION
 from bridge.engine.turns.prompt import as_text, contents, own_part
-from bridge.engine.turns.recall import as_messages
+from bridge.engine.turns.recall import as_messages, behind_summary
 from bridge.engine.turns.scrubbing import Scrubber, is_unlabelled, relabelled
 from bridge.engine.turns.turn import Turn
 from bridge.llm.messages import Message, Role, exchanges, source_of
 from bridge.storage import citations, erasing, inbox, transcript, turns
 from bridge.storage.database import Database, Row, Statement
 from bridge.storage.inbox import Request
+from channels.messages import Bubble
 
 READING_SECONDS = 20  # for a turn that is still reading its attachments
 READING_CHECK = 0.02
@@ -76,6 +77,7 @@ class Removal:
         openings = (each for each in self._history.messages if each.role is Role.USER)
         remembered = [each.turn for each in openings if each.turn and (is_unlabelled(each) or self._holds(each))]
         rows = [
+            *own,
             *await citations.requests(self._db, self._conversation, sorted(self._labels)),
             *await inbox.of_turns(self._db, [*unfinished, *remembered]),
         ]
@@ -88,6 +90,7 @@ class Removal:
             except ValueError:
                 statements.append(erasing.unreadable(row))
                 continue
+            cleaned = None
             if self._scrubber.owns(request):
                 statements += [erasing.erased(row)] if self._scrubber.is_erasure else []
             elif (cleaned := self._scrubber.request(request)) != request:
@@ -95,7 +98,9 @@ class Removal:
                 self.amended.append(cleaned)
             else:
                 continue
-            self._affected.update(filter(None, [row["turn_id"]]))
+            if turn_id := row["turn_id"]:
+                self._affected.add(turn_id)
+                self._scrubber.note_given(turn_id, request, cleaned)
         return statements
 
     def _holds(self, message: Message) -> bool:
@@ -104,13 +109,18 @@ class Removal:
     async def _transcript(self) -> list[Statement]:
         """It has each message with its forwards, and no quotes."""
         forwarders, statements = self._scrubber.forwarders, []
-        for turn_id in self._affected if forwarders else self._affected & self._labels:
+        for turn_id in self._affected:
             for row in await transcript.of_turn(self._db, turn_id):
                 source = row["message_id"] and source_of(row["chat"], row["message_id"])
                 if source in self._labels or (turn_id in self._labels and not source):
                     statements.append(transcript.delete(row))
                 elif source in forwarders:
                     statements.append(transcript.rewrite(row, as_text(forwarders[source].event)))
+                elif (
+                    row["role"] == Role.ASSISTANT
+                    and (text := self._scrubber.blanked(turn_id, row["text"])) != row["text"]
+                ):
+                    statements.append(transcript.rewrite(row, text))
         return statements
 
     async def _remembered(self, messages: list[Message]) -> list[Message]:
@@ -122,7 +132,7 @@ class Removal:
             if first.is_summary:
                 cites = first.parts[0].cites
                 if is_summed_up or self._holds(first) or (cites is None and self._scrubber.is_erasure):
-                    kept += await self._from_transcript(present, len(messages))
+                    kept += exchanges(await behind_summary(self._db, self._conversation, messages))
                     continue
             elif is_unlabelled(first) and (self._scrubber.is_erasure or first.turn in self._affected):
                 if not (rebuilt := as_messages(await transcript.of_turn(self._db, first.turn or ""))):
@@ -130,11 +140,6 @@ class Removal:
                 first, rest = relabelled(first, rebuilt[0].parts), without_workings(rest)
             kept.append([first, *rest])
         return [message for group in kept for message in self._scrubber.exchange(group)]
-
-    async def _from_transcript(self, present: Collection[str | None], more_rows: int) -> list[list[Message]]:
-        """Words cannot be picked out of a summary, so the exchanges behind it come back, to be summed up anew."""
-        rows = await transcript.since_marker(self._db, self._conversation, more_rows)
-        return exchanges(as_messages([row for row in rows if row["turn_id"] not in present]))
 
     async def _stored_checkpoints(self, unfinished: Sequence[Row]) -> list[Statement]:
         """Of turns that are not live, as when the bot is not running."""
@@ -144,7 +149,7 @@ class Removal:
                 continue
             try:
                 saved = progress.decode(row["checkpoint"], row["version"])
-                self._scrub_progress(saved, await inbox.of_turn(self._db, row["id"]))
+                self._scrub_progress(row["id"], saved, await inbox.of_turn(self._db, row["id"]))
                 statements.append(turns.change(row["id"], checkpoint=progress.encode(saved), version=VERSION))
             except (ValueError, TypeError, LookupError, AttributeError):
                 statements.append(turns.change(row["id"], checkpoint=DAMAGED))
@@ -154,16 +159,24 @@ class Removal:
         statements, scrubber = [], self._scrubber
         for turn in self._live:
             turn.requests[:] = [scrubber.request(each) for each in turn.requests if not scrubber.owns(each)]
-            if self._scrub_progress(turn.progress, turn.requests):
+            if self._scrub_progress(turn.id, turn.progress, turn.requests):
+                turn.answered.set()
                 statements.append(turn.checkpoint())
         return statements
 
-    def _scrub_progress(self, saved: progress.Progress, requests: Sequence[Request]) -> bool:
-        if not saved.messages:
+    def _scrub_progress(self, turn_id: str, saved: progress.Progress, requests: Sequence[Request]) -> bool:
+        """Returns whether anything has changed. A call that loses its arguments is no longer what was asked about."""
+        if not (before := list(saved.messages)):
             return False
-        first = opening = saved.messages[0]
-        if is_unlabelled(first):
-            opening = relabelled(first, [own_part(each) for each in requests])
-        saved.messages[0] = opening = self._scrubber.opening(opening)
+        (opening, *rest), calls = before, saved.open_calls
+        if is_unlabelled(opening):
+            opening = relabelled(opening, [own_part(each) for each in requests])
+        opening = self._scrubber.opening(opening)
+        saved.messages[:] = [opening, *(self._scrubber.without_echoes(turn_id, message) for message in rest)]
+        for call in (call for call in saved.open_calls if call not in calls):
+            saved.approvals.setdefault(call.id, progress.Approval("", 0, "", Bubble(""))).allowed = False
+        for approval in saved.approvals.values():
+            if approval.allowed is not None and turn_id in self._affected:
+                approval.bubble = Bubble("")  # it shows the arguments
         self._kept_files.update(file.id for file in opening.files)
-        return opening != first
+        return saved.messages != before

@@ -1,16 +1,19 @@
 """Takes words out of events and exchanges, by their labels. Pure."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from bridge.engine.history.audience import without_workings
 from bridge.engine.history.labels import labels_of, quote_labels
 from bridge.engine.turns.prompt import own_part
-from bridge.llm.messages import AnyPart, Message, Role, Text, TextKind, source_of
+from bridge.llm.messages import AnyPart, FileRef, Message, Role, Text, TextKind, ToolCall, source_of
 from bridge.storage.inbox import Request
 from channels.messages import Incoming, Quote
 
-REMOVED = Quote("", text="(removed)")  # in place of a forward, without which its message might be empty
+BLANK = "(removed)"
+REMOVED = Quote("", text=BLANK)  # in place of a forward, without which its message might be empty
+SHORTEST_ECHO = 12  # characters; a shorter line could be anyone's
 
 
 @dataclass
@@ -18,6 +21,7 @@ class Scrubber:
     labels: set[str]
     is_erasure: bool  # the labels are a person's accounts
     forwarders: dict[str, Request] = field(default_factory=dict)  # by source, with the forward taken out
+    lines: dict[str, set[str]] = field(default_factory=dict)  # of the words, by the turn that was given them
 
     def owns(self, request: Request) -> bool:
         return not self.labels.isdisjoint((request.person, source_of(request.event.chat.key, request.event.id)))
@@ -32,16 +36,37 @@ class Scrubber:
             self.forwarders[source_of(event.chat.key, event.id)] = cleaned
         return cleaned
 
+    def note_given(self, turn_id: str, request: Request, left: Request | None) -> None:
+        """`left` is what remains of the request."""
+        self.lines.setdefault(turn_id, set()).update(_lines(request.event) - (_lines(left.event) if left else set()))
+
+    def blanked(self, turn_id: str | None, text: str) -> str:
+        """The bot's own text, without the lines that it repeats word for word, be it in JSON."""
+        for line in sorted(self.lines.get(turn_id or "", ()), key=len, reverse=True):
+            for spelling in (json.dumps(line)[1:-1], json.dumps(line, ensure_ascii=False)[1:-1], line):
+                text = text.replace(spelling, BLANK)
+        return text
+
+    def without_echoes(self, turn_id: str | None, message: Message) -> Message:
+        def blanked(part: AnyPart) -> AnyPart:
+            if isinstance(part, ToolCall):
+                arguments = self.blanked(turn_id, part.arguments)
+                return part if arguments == part.arguments else replace(part, arguments="{}")
+            return part if isinstance(part, FileRef) else replace(part, text=self.blanked(turn_id, part.text))
+
+        return replace(message, parts=tuple(map(blanked, message.parts)))
+
     def exchange(self, exchange: list[Message]) -> list[Message]:
         """The reply goes with the message that it answers. A reply to someone else stays, without its workings."""
-        first = exchange[0]
+        first, *rest = exchange
         if first.role is not Role.USER:
             return exchange
         opening = self.opening(first)
         if first.turn not in self.labels and (_said(opening) or not _said(first)):
-            if opening == first:
+            if opening == first and first.turn not in self.lines:
                 return exchange
-            return [opening, *without_workings(exchange[1:])] if opening.parts else []
+            replies = [self.without_echoes(first.turn, message) for message in without_workings(rest)]
+            return [opening, *replies] if opening.parts else []
         if not _said(opening):
             opening = replace(opening, parts=tuple(_texts(opening.parts, TextKind.OVERHEARD)))
         return [opening] if opening.parts else []
@@ -73,6 +98,12 @@ def is_unlabelled(message: Message) -> bool:
 
 def relabelled(message: Message, own_words: Sequence[AnyPart]) -> Message:
     return replace(message, parts=(*own_words, *message.files))
+
+
+def _lines(event: Incoming) -> set[str]:
+    shown = (part for each in (event, event.quote, event.root) if each for part in each.with_forwards())
+    lines = (line.strip() for part in shown for line in part.text.splitlines())
+    return {line for line in lines if len(line) >= SHORTEST_ECHO}
 
 
 def _said(message: Message) -> list[Text]:
