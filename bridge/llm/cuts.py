@@ -6,6 +6,7 @@ it is followed by probes, each with a fresh start that no cache has.
 
 import secrets
 from dataclasses import replace
+from itertools import takewhile
 
 from bridge.llm.failures import Culprit, ModelError
 from bridge.llm.lessons import SMALLEST_WINDOW, WINDOW_SECONDS, Lapsing
@@ -13,10 +14,13 @@ from bridge.llm.messages import BYTES_PER_TOKEN, AnyPart, Message, Reasoning, Ro
 from bridge.llm.negotiation import Send
 from bridge.llm.request import ModelRequest
 from bridge.llm.response import Response
+from turnreply import Failure
 
 LEAST_SHARE = BYTES_PER_TOKEN / 8  # of our estimate; real text has a token for every eight bytes, and more
 LEAST_FULL = SMALLEST_WINDOW // 2 - 24  # what a server keeps of one message that overfills its window
 PADDING_TOKENS = 200
+USUAL_WINDOWS = (2048, 4096, 8192, 16384, 32768)
+MARGIN = 64  # tokens
 RECHECK_AT = 1.25  # times the size that was last found whole, where figures leave out cached tokens
 
 
@@ -36,12 +40,13 @@ class CutWatch:
         if self._is_suspect(request, size, counted, latest):
             was_right = bool(latest and latest[1] != counted and LEAST_SHARE <= latest[1] / latest[0] <= 1)
             if await self._is_cut(request, size, counted, send):
-                if (full := await _count_when_full(request, send)) >= LEAST_FULL:
+                full = counted if counted in USUAL_WINDOWS else await _count_when_full(request, send)
+                if full >= LEAST_FULL:
                     return min(max(full, counted), size * 3 // 4)
                 if was_right or not full:
                     return size // 2
                 self._first, self._varies = (0, counted), False  # no window is that small, so it does not count
-        if not request.images:  # whose tokens would be missed once they have gone
+        if not (request.images or _has_reasoned(request)):  # whose tokens would be missed once they have gone
             self._latest.put(chat, (size, counted))
         return None
 
@@ -52,6 +57,10 @@ class CutWatch:
             never_cut = _size(replace(request, messages=request.messages[-1:], tools=()))
             if self._first[0] <= SMALLEST_WINDOW or counted < min(LEAST_FULL, LEAST_SHARE * never_cut):
                 return False  # the same figure as for a short request, or less than any server keeps
+        # The loss of one short message hardly shows in the count, but it happens where a window is full.
+        expected = max(counted, latest[1] * size / latest[0]) if latest and latest[0] <= size else counted
+        if any(counted <= window < min(expected + MARGIN, 1.25 * counted) for window in USUAL_WINDOWS):
+            return True
         size_before, counted_before = latest if latest and latest[0] <= size else (0, 0)
         return counted < counted_before + LEAST_SHARE * (size - size_before)
 
@@ -64,16 +73,19 @@ class CutWatch:
             counted = await _count(request, send)
         if padded < counted + PADDING_TOKENS // 2:
             return True
-        self._whole.put(None, size * RECHECK_AT if cached else size)
+        self._whole.put(None, size * RECHECK_AT if cached else size + PADDING_TOKENS)
         return False
 
 
 async def _count_when_full(request: ModelRequest, send: Send) -> int:
-    """A server that cannot drop whole messages cuts the one to its window. 0 if it refuses instead."""
+    """A server that cannot drop whole messages cuts the one to its window. 0 if it fails instead."""
     parts: list[AnyPart] = []
     for message in request.messages:
         parts += [Text(message.text), *message.files]
-    return await _count(replace(request, messages=[Message(Role.USER, tuple(parts))], images=()), send)
+    try:
+        return await _count(replace(request, messages=[Message(Role.USER, tuple(parts))], images=()), send)
+    except ModelError:
+        return 0
 
 
 async def _count(request: ModelRequest, send: Send) -> int:
@@ -84,7 +96,15 @@ async def _count(request: ModelRequest, send: Send) -> int:
         if error.culprit is not Culprit.TOKENS:
             raise
         return 0
-    return response.usage.tokens_in if response.usage else 0
+    if not response.usage:
+        raise ModelError(Failure.UNAVAILABLE, "the probe has no count")
+    return response.usage.tokens_in
+
+
+def _has_reasoned(request: ModelRequest) -> bool:
+    """In the running turn. Many providers count that reasoning only until the turn ends."""
+    running = takewhile(lambda message: not message.turn, reversed(request.messages))
+    return any(part.state or isinstance(part, Reasoning) for message in running for part in message.parts)
 
 
 def _with(message: Message, padding: Text) -> Message:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from bridge.llm.endpoint import Endpoint
 from bridge.llm.failures import Culprit, ModelError
-from bridge.llm.lessons import Omission
+from bridge.llm.lessons import SMALLEST_WINDOW, Omission
+from bridge.llm.messages import user
 from bridge.llm.omissions import ALL_TOOLS, NO_EFFORT, blamed, candidates, without
 from bridge.llm.request import ModelRequest, ToolSpec
 from bridge.llm.response import Response
@@ -75,7 +76,12 @@ class Negotiation:
             self._guesses += 1
             self._found |= {omission: omission.culprit for omission in guess}
             return True
-        if not blindly or (found := await self._search(error)) is None:
+        if not blindly:
+            return False
+        found = await self._search(error)
+        if await self._is_too_long(found, error):
+            raise ModelError(Failure.OVERFLOW, error.detail, culprit=Culprit.TOKENS)
+        if found is None:
             return False
         self._found = {omission: omission.culprit for omission in found}
         return True
@@ -113,11 +119,26 @@ class Negotiation:
             if not rest or await self._takes(needed, error):
                 return needed
 
+    async def _is_too_long(self, found: list[Omission] | None, error: ModelError) -> bool:
+        """Length is the cause if a short request passes. Leaving out tools then helps only by making room."""
+        request = without(self._request, self._known)
+        blames_tools = any(omission.culprit in (Culprit.TOOL, Culprit.TOOLS) for omission in found or ())
+        if (size := request.estimate_tokens()) <= SMALLEST_WINDOW or not (found is None or blames_tools):
+            return False
+        if not await self._accepts(replace(request, messages=[user("Hello")]), error):
+            return False
+        # Harmless words of the same length would pass if the refusal were of what was said.
+        return blames_tools or not await self._accepts(replace(request, messages=[user("word " * size)]), error)
+
     async def _takes(self, omissions: list[Omission], refused: ModelError) -> bool:
-        self._probes += 1
-        request, response = without(self._request, {*self._known, *omissions}), Response()
+        request = without(self._request, {*self._known, *omissions})
         if self._request.tools and not request.tools and ALL_TOOLS not in {*self._known, *omissions}:
             request = replace(request, tools=[PLAIN_TOOL])  # tells "no tools" from "none of these"
+        return await self._accepts(request, refused)
+
+    async def _accepts(self, request: ModelRequest, refused: ModelError) -> bool:
+        self._probes += 1
+        response = Response()
         response.on_change = _accept
         try:
             await self._send(request, response)

@@ -69,9 +69,11 @@ async def test_a_picture_that_newer_ones_crowd_out_but_not_one_that_has_aged(bot
     assert await chat(ada, 6) == ["Fine"] * 6
 
 
-async def test_each_summary_is_told_once(bot, ada, model, phrase):
+async def test_each_summary_is_told_once_with_the_files_that_it_takes(bot, ada, model, phrase):
     await bot.start(model={"context_tokens": 5000})
+    await ada.ask("Read", document("notes", 100))
     told = await chat(ada, 12)
+    assert told.count(phrase("files_gone", names="notes.txt")) == 1
     assert told.count(phrase("history_summarised")) == sum(map(is_summary, model.requests)) > 0
 
 
@@ -109,6 +111,32 @@ async def test_only_a_limit_that_the_provider_states_holds_for_other_chats(bot, 
     assert ("fact0" in sent(model)) != stated
 
 
+async def test_a_summary_does_not_make_old_news_new(bot, ada, model, phrase):
+    answer = model.respond
+    model.respond = lambda body: fails(400, "does not support tools") if "tools" in body else answer(body)
+    await bot.start(model={"context_tokens": 2048})
+    told = await chat(ada, 6)
+    assert phrase("history_summarised") in told
+    assert told.count(phrase("tools_refused")) == 1
+
+
+@pytest.mark.parametrize("most", [9000, 10_000, 11_000])
+async def test_too_long_in_words_that_no_row_has(bot, ada, model, phrase, most):
+    answer = model.respond
+    model.respond = lambda body: fails(400, "computer says no") if len(json.dumps(body)) > most else answer(body)
+    await bot.start()
+    assert set(await chat(ada, 7)) == {"Fine", phrase("history_summarised")}
+    assert model.requests[-1]["tools"] == model.requests[0]["tools"]
+
+
+async def test_a_refusal_of_what_was_said_is_not_taken_for_length(bot, ada, model):
+    await bot.start()
+    await chat(ada, 5)
+    model.respond = lambda body: fails(400, "computer says no") if "rude" in json.dumps(body) else says("Fine")
+    assert is_notice((await ada.ask("rude"))[0], "failed_rejected")
+    assert not any(map(is_summary, model.requests))
+
+
 class Server:
     """Counts a token for four characters. As Ollama does, it drops the oldest messages, and then cuts the last."""
 
@@ -143,6 +171,18 @@ async def test_a_chat_that_creeps_past_a_silent_limit(bot, ada, model, phrase, c
     assert "OLLAMA_CONTEXT_LENGTH" in caplog.text
 
 
+async def test_the_loss_of_one_short_exchange_is_noticed(bot, ada, model):
+    model.respond = Server(10**6)
+    await bot.start()
+    await ada.ask("My name is Ada")
+    await chat(ada, 8)
+    room = 4 * 4096 - sum(len(message["content"]) for message in model.requests[-1]["messages"])
+    await ada.ask("x" * (room - 1900))
+    model.respond = Server(4096)
+    assert (await ada.ask("y" * 1890))[-1] == "Fine"
+    assert any("Ada" in json.dumps(body) for body in model.requests if is_summary(body))
+
+
 @pytest.mark.parametrize("restarts", [False, True])
 async def test_a_long_message_that_is_dropped_whole(bot, ada, model, phrase, restarts):
     model.respond = Server(10**6)
@@ -164,7 +204,7 @@ async def test_a_first_message_that_is_cut(bot, ada, model, phrase):
 
 
 @pytest.mark.parametrize(
-    ("quirk", "most_probes"), [({}, 0), ({"constant": 100}, 0), ({"constant": 4096}, 0), ({"counts_cached": False}, 10)]
+    ("quirk", "most_probes"), [({}, 1), ({"constant": 100}, 0), ({"constant": 4096}, 0), ({"counts_cached": False}, 10)]
 )
 async def test_odd_figures_are_not_taken_for_a_cut(bot, ada, model, quirk, most_probes):
     model.respond = Server(10**6, **quirk)

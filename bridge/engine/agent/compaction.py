@@ -50,7 +50,8 @@ async def compact(
         failed.put(caller.chat, True)  # or every turn would pay for it again
         return None
     summary = summary_of(old, SUMMARY_HEADING + text)
-    summary = replace(summary, parts=tuple(replace(part, at=time.time()) for part in summary.parts))
+    told = next((message.told for message in reversed(old) if message.told), None)
+    summary = replace(summary, parts=tuple(replace(part, at=time.time()) for part in summary.parts), told=told)
     return (len(old), summary) if estimate_tokens([summary]) < estimate_text_tokens(old) else None
 
 

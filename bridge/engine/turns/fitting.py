@@ -43,6 +43,7 @@ class Fitting:
         self.room: dict[str, int] = {}  # tokens for each file that has had to give way; 0 leaves it out
         self.characters: dict[str, int] = {}  # that were sent of each document that was cut
         self.missing: set[str] = set()  # files that could not be loaded
+        self.summarised_files: list[FileRef] = []  # those that the model could still see
         self.skips = False  # old exchanges are left out, with no summary for them
         self._old: list[Message] = []  # the start of the history, for which `_stand_in` is sent
         self._stand_in: list[Message] = []
@@ -183,6 +184,7 @@ class Fitting:
         if compacted := await compact(self._models, self._turn.caller, earlier, int(keep_tokens), shown):
             count, summary = compacted
             if self._earlier()[:count] == earlier[:count]:  # nothing has been erased meanwhile
+                self.summarised_files += [file for file, _ in self._files(earlier[:count])]
                 self._replace_start(count, [summary])
                 self._summary, self._summarised = summary, self._old
 

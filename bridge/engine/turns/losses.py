@@ -31,6 +31,7 @@ def losses(messages: list[Message], fitting: Fitting, answered: Answered) -> Ite
     """`messages` are those that were meant for the model."""
     if messages[0].is_summary and (written := messages[0].parts[0].at):
         yield Loss(f"summary {written}", "history_summarised")
+    yield from (Loss(file.id, "files_gone", file.name) for file in fitting.summarised_files)
     if fitting.skips:
         yield Loss("history", "history_unseen")
     documents = [file for message in messages for file in message.files if not file.image]
@@ -58,8 +59,10 @@ def tell(settings: Settings, turn: Turn, current: Iterable[Loss]) -> None:
     if not (by_key := {loss.key: loss for loss in current}):
         return
     opening = turn.progress.messages[0]
-    earlier = islice((message for message in reversed(turn.history.messages) if message.turn), KNOWN_FOR)
-    known = {key for message in (opening, *earlier) for key in message.told or ()}
+    openings = (message for message in reversed(turn.history.messages) if message.turn or message.told)
+        (message for message in reversed(turn.history.messages) if message.turn or message.told), KNOWN_FOR
+    )
+    known = {key for message in (opening, *islice(openings, KNOWN_FOR)) for key in message.told or ()}
     turn.progress.messages[0] = replace(opening, told=tuple(dict.fromkeys([*(opening.told or ()), *by_key])))
     new = [loss for key, loss in by_key.items() if key not in known]
     for loss in new:
