@@ -17,7 +17,9 @@ from bridge.engine.history.snapshot_files import portable
 from bridge.engine.history.snapshots import DamagedSnapshot, DatabaseSnapshots
 from bridge.engine.settings import Settings
 from bridge.engine.turns.maintenance import ERASE
+from bridge.engine.turns.salvage import repair_snapshots
 from bridge.storage import erasing, personal
+from bridge.storage.damage import is_unreadable
 from bridge.storage.database import Database
 from bridge.storage.tables import StoredTable
 
@@ -69,7 +71,7 @@ async def erase(settings: Settings, arguments: Namespace) -> None:
     async with open_tables(settings) as db:
         await warn_of_absent_plugins(db, settings)
         names, tables = await _find(db, stored, arguments.account)
-        citing = await personal.citing(db, names)
+        citing = await _citing(db, names)
         if not (tables or citing):
             if arguments.yes:
                 await _scrub(db)  # all that an earlier try may have left
@@ -83,14 +85,18 @@ async def erase(settings: Settings, arguments: Namespace) -> None:
         await chores.run(ERASE, ((conversation, "\n".join(names)) for conversation in conversations))
         await erasing.erase_rest(db, names, conversations, stored)
         await _scrub(db)
-        if damaged := await personal.unreadable(db) & conversations.keys():
-            raise AdminError(
-                f"The rest is erased, but what the model remembered of {', '.join(sorted(damaged))} lies on a damaged"
-                " page, which cannot be changed. It reaches no model. Repair the database to be rid of it."
-            )
         if left := _counted(await _rows(db, stored, names), await personal.citing(db, names)):
             raise AdminError(f"Still stored, or stored meanwhile: {left}. Run the command again.")
     print(f"Erased {found}.")
+
+
+async def _citing(db: Database, names: list[str]) -> set[str]:
+    try:
+        return await personal.citing(db, names)
+    except Exception as error:
+        if not (is_unreadable(error) and await repair_snapshots(db)):
+            raise
+    return await personal.citing(db, names)
 
 
 async def _scrub(db: Database) -> None:

@@ -7,7 +7,6 @@ from bridge.storage.database import Database, Row, Statement, marks
 from bridge.storage.inbox import OPEN
 from bridge.storage.personal import among
 from bridge.storage.purging import Purge, in_groups, purge
-from bridge.storage.snapshots import READABLE
 from bridge.storage.sqlite import BUSY_SECONDS
 from bridge.storage.tables import StoredTable
 
@@ -99,7 +98,7 @@ def _in_conversations(conversations: Mapping[str, bool]) -> Iterator[Purge]:
         private = among(some, "conversation")
         yield Purge("outbox", "id", f"EXISTS (SELECT 1 FROM chats WHERE chats.chat = outbox.chat AND {private})", some)
         yield Purge("transcript", "id", private, some)
-        yield Purge("snapshots", "conversation", f"{private} AND {READABLE}", some)
+        yield Purge("snapshots", "conversation", private, some)
         # The cursor stays, for the same reason as the keys.
         chosen = f"{private} AND (conversation <> chat OR COALESCE(mode, persona, model) IS NOT NULL)"
         yield Purge("chats", "chat", chosen, some, "conversation = chat, mode = NULL, persona = NULL, model = NULL")

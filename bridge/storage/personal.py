@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from bridge.storage import accounts, citations
 from bridge.storage.database import Database, Row, marks
-from bridge.storage.snapshots import READABLE
 
 IN_CONVERSATIONS = ("transcript", "turns", "inbox")  # every other table with a `person` column is a `StoredTable`
 
@@ -51,14 +50,8 @@ async def citing(db: Database, names: Sequence[str]) -> set[str]:
     position = "instr(messages, ?)" if db.dialect == "sqlite" else "position(? IN messages)"
     named = " OR ".join([f"{position} > 0"] * len(names))
     labels = [json.dumps(name, ensure_ascii=False).encode() for name in names]
-    for table, readable in (("snapshots", READABLE), ("damaged_snapshots", "TRUE")):
-        sql = f"SELECT DISTINCT conversation FROM {table} WHERE CASE WHEN {readable} THEN {named} END"
+    for table in ("snapshots", "damaged_snapshots"):
+        sql = f"SELECT DISTINCT conversation FROM {table} WHERE {named}"
         holding = await db.for_scans().read(sql, *labels)
         found.update(row["conversation"] for row in holding)
     return found
-
-
-async def unreadable(db: Database) -> set[str]:
-    """Conversations with a row of their snapshot on a damaged page."""
-    rows = await db.read("SELECT conversation FROM snapshots WHERE id IN (SELECT id FROM unreadable_snapshots)")
-    return {row["conversation"] for row in rows}

@@ -4,11 +4,9 @@ from typing import Any
 
 from bridge.storage.database import Database, Statement, insert
 
-READABLE = "id NOT IN (SELECT id FROM unreadable_snapshots)"
-
 
 def select(conversation: str) -> Statement:
-    return Statement(f"SELECT * FROM snapshots WHERE conversation = ? AND {READABLE} ORDER BY id", (conversation,))
+    return Statement("SELECT * FROM snapshots WHERE conversation = ? ORDER BY id", (conversation,))
 
 
 def append(conversation: str, **columns: Any) -> Statement:
@@ -16,24 +14,14 @@ def append(conversation: str, **columns: Any) -> Statement:
 
 
 def delete(conversation: str) -> Statement:
-    return Statement(f"DELETE FROM snapshots WHERE conversation = ? AND {READABLE}", (conversation,))
+    return Statement("DELETE FROM snapshots WHERE conversation = ?", (conversation,))
 
 
 def keep_damaged(conversation: str, found_at: float) -> Statement:
     return Statement(
-        "INSERT INTO damaged_snapshots SELECT conversation, messages, ? FROM snapshots"
-        f" WHERE conversation = ? AND {READABLE}",
+        "INSERT INTO damaged_snapshots SELECT conversation, messages, ? FROM snapshots WHERE conversation = ?",
         (found_at, conversation),
     )
-
-
-def set_aside(row_id: int) -> Statement:
-    return insert("unreadable_snapshots", "DO NOTHING", id=row_id)
-
-
-def forget_repaired() -> Statement:
-    """Once a repair of the file has removed such a row, its id can be given to a sound one."""
-    return Statement("DELETE FROM unreadable_snapshots WHERE id NOT IN (SELECT id FROM snapshots)")
 
 
 async def conversations(db: Database) -> list[str]:

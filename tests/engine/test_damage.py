@@ -79,6 +79,19 @@ async def test_one_conversations_unreadable_page_stops_no_other(bot, ada, model,
     assert model.heard()[0] == ("user", "first")
 
 
+async def test_an_erasure_gets_past_an_unreadable_page(bot, ada, model, platform, storage):
+    if storage:
+        pytest.skip("it writes to SQLite's file")
+    await bot.start()
+    model.will("quince " * 2000)
+    await ada.ask("first")
+    await bot.stop()
+    overwrite_page(bot, "overflow")
+    code, output = await bot.cli("erase", f"telegram:{platform.user_id(1)}", "--yes")
+    assert code == 0, output
+    assert b"quince" not in bot.database.read_bytes()
+
+
 async def test_health_tells_of_a_snapshot_that_was_no_json(bot, ada):
     await bot.start()
     await ada.ask("first")

@@ -32,7 +32,8 @@ class NeverSilent(RuleBasedStateMachine):
         self.replies = {}  # message -> the response that the model is holding back
         self.expected = []  # how each bubble starts
         self.visible_endings = self.messages = self.crashes = 0
-        self.unread = 0  # messages that no turn will take
+        self.sent = {}  # message -> its sender and its id
+        self.unread = 0  # messages that are not in the transcript
         self.harmed = False  # tracebacks are to be expected
         self.runner, self.stack = asyncio.Runner(), contextlib.AsyncExitStack()
         self.run = self.runner.run
@@ -80,7 +81,7 @@ class NeverSilent(RuleBasedStateMachine):
             self.messages += 1
             text = f"m{self.messages}m"
             (self.waiting if person in self.running else self.running)[person] = text
-            self.run(self.people[person].say(text))
+            self.sent[text] = person, self.run(self.people[person].say(text))
             self.the_chat_shows_each_ending_once()
 
     @precondition(lambda self: self.running)
@@ -157,6 +158,39 @@ class NeverSilent(RuleBasedStateMachine):
         self.run(asyncio.sleep(0.1))
         resource.prlimit(self.bot.child.pid, resource.RLIMIT_FSIZE, usual)
 
+    def _is_gone(self, text):
+        stored = self.bot.rows("SELECT text FROM transcript UNION ALL SELECT payload FROM inbox")
+        return text not in str([stored, self.bot.rows("SELECT messages FROM snapshots")])
+
+    def _recount(self):
+        roles = [role for role, _ in self.bot.transcript()]
+        self.visible_endings, self.unread = roles.count("assistant"), self.messages - roles.count("user")
+
+    @precondition(lambda self: self.sent)
+    @rule(choice=st.integers(0, 5))
+    def delete(self, choice):
+        self._finish_all()
+        text = list(self.sent)[choice % len(self.sent)]
+        self.run(self.platform.delete(self.platform.group(), self.sent.pop(text)[1]))
+        self.run(until(lambda: self._is_gone(text)))
+        self._recount()
+
+    @precondition(lambda self: self.running)
+    @rule(person=people)
+    def erase(self, person):
+        """Their turn and their queue go without a word, and the other person's go on."""
+        person = self._busy(person)
+        code, output = self.run(self.bot.cli("erase", f"discord:{self.platform.user_id(person)}", "--yes"))
+        assert code == 0, output
+        del self.running[person]
+        self.waiting.pop(person, None)
+        for text in [text for text, (sender, _) in self.sent.items() if sender == person]:
+            assert self._is_gone(text)
+            del self.sent[text]
+        self._recount()
+        queued = "SELECT 1 FROM inbox WHERE state = 'waiting'"
+        self.unread -= len(self.bot.rows(queued))
+
     @invariant()
     def the_chat_shows_each_ending_once(self):
         def at_rest():
@@ -180,4 +214,4 @@ class NeverSilent(RuleBasedStateMachine):
 
 
 TestNeverSilent = NeverSilent.TestCase
-TestNeverSilent.settings = settings(max_examples=15, stateful_step_count=25, phases=[Phase.generate])
+TestNeverSilent.settings = settings(max_examples=8, stateful_step_count=25, phases=[Phase.generate])

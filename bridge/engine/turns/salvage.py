@@ -10,7 +10,7 @@ from bridge.engine.hooks.bot import Bot
 from bridge.engine.turns.recall import rebuilt
 from bridge.storage import inbox, turns
 from bridge.storage.damage import damaged_rows, is_unreadable
-from bridge.storage.database import Statement, marks
+from bridge.storage.database import Database, Statement, marks
 from bridge.storage.replanting import replant
 from bridge.storage.states import InboxState, transition
 from channels.messages import Chat
@@ -48,22 +48,10 @@ class Salvage:
         return self._failures[conversation][0]
 
     async def _snapshots(self) -> bool:
-        """One page holds the rows of many conversations, and can keep all others from adding theirs."""
-        listed = "conversation > ''"  # which the index alone answers
         async with self._one_repair:
-            if not (damaged := await damaged_rows(self._db, "snapshots", Statement(listed))):
-                return False
-            is_damaged, saves = f"+id IN ({marks(damaged)})", []  # the plus keeps it to the index too
-            sql = f"SELECT DISTINCT conversation FROM snapshots WHERE {listed} AND {is_damaged}"
-            for row in await self._db.read(sql, *damaged):
-                self._report("a conversation", row["conversation"], "It is rebuilt from the transcript.")
-                saves += save(await rebuilt(self._db, row["conversation"]))
-            if self._db.dialect == "sqlite":
-                sound = Statement(f"SELECT id FROM snapshots WHERE {listed} AND NOT {is_damaged}", damaged)
-                await replant(self._db, "snapshots", sound, saves)
-            else:
-                await self._db.write(*saves)
-            return True
+            if repaired := await repair_snapshots(self._db):
+                self._bot.vitals.found_damaged("a conversation")
+            return repaired
 
     async def _requests(self, conversation: str) -> bool:
         damaged = []
@@ -112,3 +100,20 @@ class Salvage:
     def _report(self, what: str, conversation: str, consequence: str) -> None:
         log.error("In %s, %s cannot be read. %s", conversation, what, consequence)
         self._bot.vitals.found_damaged(what)
+
+
+async def repair_snapshots(db: Database) -> bool:
+    """All of them, since one page holds the rows of many conversations and can keep the others from adding theirs."""
+    listed = "conversation > ''"  # which the index alone answers
+    if not (damaged := await damaged_rows(db, "snapshots", Statement(listed))):
+        return False
+    is_damaged, saves = f"+id IN ({marks(damaged)})", []  # the plus keeps it to the index too
+    for row in await db.read(f"SELECT DISTINCT conversation FROM snapshots WHERE {listed} AND {is_damaged}", *damaged):
+        log.error("The snapshot of %s cannot be read. It is rebuilt from the transcript.", row["conversation"])
+        saves += save(await rebuilt(db, row["conversation"]))
+    if db.dialect == "sqlite":
+        sound = Statement(f"SELECT id FROM snapshots WHERE {listed} AND NOT {is_damaged}", damaged)
+        await replant(db, "snapshots", sound, saves)
+    else:
+        await db.write(*saves)
+    return True

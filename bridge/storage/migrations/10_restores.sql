@@ -14,9 +14,4 @@ CREATE TABLE restores (
     told INTEGER NOT NULL DEFAULT 0
 );
 
--- Rows of `snapshots` on a damaged page, which the database can neither read nor delete.
-CREATE TABLE unreadable_snapshots (
-    id INTEGER PRIMARY KEY
-);
-
 CREATE INDEX outbox_latest ON outbox (chat, id) WHERE message_id IS NOT NULL;
