@@ -55,9 +55,10 @@ async def test_a_snapshot_on_an_unreadable_page_is_rebuilt(bot, ada, model, stor
         await ada.ask(text)
     await bot.stop()
     overwrite_page(bot, kind)
+    asked = len(model.requests)
     await bot.start()
     assert await ada.ask("hello") == ["Re: hello"]
-    assert model.heard()[0] == ("user", "first")
+    assert model.heard(asked)[0] == ("user", "first")
     assert (await cause(bot)).startswith("a conversation could not be read")
     await goes_on(ada)
     assert len(model.heard()) == 1
