@@ -22,6 +22,8 @@ class StoredTable:
     derived: bool = False  # it can be built again, so `chatbridge migrate` does not copy it
     # Given the accounts of a person who is being erased, what to write before their rows go.
     before_erasure: Callable[[Database, Sequence[str]], Awaitable[Sequence[Statement]]] | None = None
+    # Given the labels of a message that was stored or cited and is now deleted, what to write with the deletion.
+    on_deletion: Callable[[Database, Sequence[str]], Awaitable[Sequence[Statement]]] | None = None
     # When an account joins a person: (account, person). Without it, the rows stay the account's.
     merge: Callable[[str, str], Sequence[Statement]] | None = None
     # When it leaves again: (account, person, how the keys of its own chats begin, given a closing slash).

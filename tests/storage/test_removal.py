@@ -294,9 +294,15 @@ async def test_a_room_loses_them_from_copies_headings_and_unsent_parcels(tmp_pat
             second = await discord.say(here, "walrus two")
             await discord.say(here, "otter three", person=OTHER, reply_to=second)
             await discord.forward(here, here, second, person=OTHER)
-            await until(lambda: len(bot.rows("SELECT id FROM relayed")) == 6)
+            outside = await discord.say(discord.group(2), "walrus three")
+            await discord.forward(here, discord.group(2), outside, person=OTHER)
+            await until(lambda: len(bot.rows("SELECT id FROM relayed")) == 7)
 
-            await (erase(bot, discord) if how == "erase" else discord.delete(here, first, second))
+            if how == "erase":
+                await erase(bot, discord)
+            else:
+                await discord.delete(here, first, second)
+                await discord.delete(discord.group(2), outside)
             await until(lambda: "walrus" not in stored(bot), 10)
             is_down = False
             await until(lambda: "otter three" in str(telegram.texts(there)))

@@ -1,6 +1,7 @@
 """What only one person may see reaches only their turns."""
 
 import json
+import re
 
 import pytest
 
@@ -74,6 +75,15 @@ async def test_the_same_person_sees_none_without_an_admins_rights(bot, ask, plat
     assert "walrus" in await ask(ADMIN, chat=platform.dm(ADMIN))
     await bot.restart(telegram={"admins": [platform.user_id(3)]})
     assert "walrus" not in await ask(ADMIN, chat=platform.dm(ADMIN))
+
+
+async def test_a_linked_account_that_is_no_admin_sees_none(bot, ask, platform):
+    first, second = platform.dm(ADMIN), platform.dm(MEMBER)
+    await ask(ADMIN, calls("delegate", {"task": "look"}), calls("payroll"), "walrus", "Done.", chat=first)
+    await ask(ADMIN, chat=first, text="/link")
+    await ask(MEMBER, chat=second, text=re.search(r"[/!]link [\w-]+", " ".join(platform.texts(first)))[0])
+    request = await ask(MEMBER, chat=second)
+    assert ("walrus" in request, "Done." in request) == (False, True)
 
 
 @pytest.mark.parametrize("tool", ["payroll", "list_reminders", "delegate", "since_removed", "weather"])

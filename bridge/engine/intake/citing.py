@@ -1,12 +1,15 @@
 """Notes whose words a message quotes or forwards, so that a deletion or an erasure can follow them there."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bridge.engine.history.labels import forward_labels, home_of, message_labels, quote_labels
+from bridge.engine.hooks.guards import guarded
 from bridge.engine.intake.facts import Facts
 from bridge.storage import citations, inbox
 from bridge.storage.database import Database, Statement
 from bridge.storage.states import InboxState
+from bridge.storage.tables import StoredTable
 from channels.messages import Incoming, Quote
 
 
@@ -29,11 +32,14 @@ async def note(db: Database, facts: Facts) -> list[Statement]:
     ]
 
 
-def deletions(facts: Facts) -> list[Statement]:
+async def deletions(db: Database, tables: Sequence[StoredTable], facts: Facts) -> list[Statement]:
     """A request for each conversation that holds the words. Its text is their labels, one on each line."""
     event, labels = facts.event, {row["label"] for row in facts.holders if row["label"]}
     text = "\n".join(sorted(labels.union(message_labels(event.chat, event.target or ""))))
-    statements = []
+    statements = list[Statement]()
+    for hook in filter(None, (table.on_deletion for table in tables)):
+        with guarded(hook):
+            statements += await hook(db, text.splitlines())
     for number, conversation in enumerate(sorted({row["conversation"] for row in facts.holders})):
         request = replace(event, id=f"{event.id} {number}" if number else event.id, text=text)
         statements.append(inbox.add(replace(facts.arrival, event=request), InboxState.CONTROL, conversation, ""))

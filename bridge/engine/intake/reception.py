@@ -92,7 +92,8 @@ class Reception:
         await self._db.write(key, *counted, *touched, *refusal.changes, *notice, *facts.carried)
 
     async def _store_deletion(self, facts: Facts) -> None:
-        await self._db.write(*citing.deletions(facts), chats.touch(facts.record), *facts.carried)
+        deletions = await citing.deletions(self._db, self._registry.all_tables, facts)
+        await self._db.write(*facts.carried, *deletions, chats.touch(facts.record))
         for row in facts.holders:
             self._wake(row["conversation"])
 

@@ -28,11 +28,12 @@ def labels(copy: Copy) -> list[str]:
 
 
 async def of_deleted(db: Database, event: Incoming) -> list[Statement]:
-    target = event.target or ""
-    own_labels = message_labels(event.chat, target)
-    (holders,) = await db.read_all(citations.holders(event.chat, target, own_labels))
-    cited = [*own_labels, *(row["label"] for row in holders if row["label"])]
-    return await _remove(db, await store.of_original(db, event.chat.key, target), cited)
+    return await _remove(db, await store.of_original(db, event.chat.key, event.target or ""), [])
+
+
+async def _of_cited(db: Database, cited: Sequence[str]) -> list[Statement]:
+    """The deleted message may be in a chat outside the room."""
+    return await _remove(db, [], cited)
 
 
 async def _of_erased(db: Database, names: Sequence[str]) -> list[Statement]:
@@ -42,7 +43,7 @@ async def _of_erased(db: Database, names: Sequence[str]) -> list[Statement]:
 async def _remove(db: Database, own: list[Copy], cited: Sequence[str]) -> list[Statement]:
     statements = [store.change(copy, body=None, gist="", heading=lines.without_quote(copy)) for copy in own]
     fileless, others = list(own), dict[str, Copy]()
-    for citation in await citations.of(db, cited):
+    for citation in await citations.of(db, cited) if cited else ():
         for copy in await store.of_original(db, citation["chat"], citation["event_id"]):
             if any(copy.id == each.id for each in own):
                 continue
@@ -87,5 +88,11 @@ def _amend(copy: Copy) -> Statement:
 
 # A heading quotes other people.
 TABLE = StoredTable(
-    "relayed", "id", hidden=("heading", "cites"), aged_by="created_at", most_days=3, before_erasure=_of_erased
+    "relayed",
+    "id",
+    hidden=("heading", "cites"),
+    aged_by="created_at",
+    most_days=3,
+    before_erasure=_of_erased,
+    on_deletion=_of_cited,
 )
