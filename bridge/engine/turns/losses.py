@@ -60,8 +60,6 @@ def tell(settings: Settings, turn: Turn, current: Iterable[Loss]) -> None:
         return
     opening = turn.progress.messages[0]
     openings = (message for message in reversed(turn.history.messages) if message.turn or message.told)
-        (message for message in reversed(turn.history.messages) if message.turn or message.told), KNOWN_FOR
-    )
     known = {key for message in (opening, *islice(openings, KNOWN_FOR)) for key in message.told or ()}
     turn.progress.messages[0] = replace(opening, told=tuple(dict.fromkeys([*(opening.told or ()), *by_key])))
     new = [loss for key, loss in by_key.items() if key not in known]
