@@ -5,7 +5,7 @@ from turnreply.endings import Ending, Failure, Outcome
 from turnreply.notices import NOTICES
 from turnreply.real_text import LOOP_GUARD_NOTE, has_real_text
 from turnreply.reasoning import strip_reasoning
-from turnreply.reply import visible_reply
+from turnreply.reply import ReplyParts, reply_parts, visible_reply
 from turnreply.wording import LANGUAGES, Wording
 
 __all__ = [
@@ -15,10 +15,12 @@ __all__ = [
     "Ending",
     "Failure",
     "Outcome",
+    "ReplyParts",
     "Wording",
     "has_real_text",
     "normalise_paragraphs",
     "paragraphs",
+    "reply_parts",
     "strip_reasoning",
     "visible_reply",
 ]

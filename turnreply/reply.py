@@ -1,6 +1,7 @@
 """The one visible text of a turn."""
 
 import re
+from typing import NamedTuple
 
 from turnreply.blocks import close_fence, normalise_paragraphs
 from turnreply.endings import Ending, Failure, Outcome
@@ -13,24 +14,43 @@ _MAX_TOOL_NAME_LENGTH = 64
 _MAX_TOOLS_NAMED = 10
 
 
+class ReplyParts(NamedTuple):
+    """The paragraphs of a visible reply, in order, by whose words they are."""
+
+    remarks: list[str]
+    asides: list[str]
+    answer: list[str]
+    notices: list[str]
+
+    @property
+    def text(self) -> str | None:
+        return "\n\n".join(part for parts in self for part in parts) if any(self) else None
+
+
 def visible_reply(
     outcome: Outcome, *, turn_id: str, mode: str, live: bool, wording: Wording, locale: str | None
 ) -> str | None:
     """Never None for a live turn that the user did not stop. Any other turn gives only the model's real text."""
-    parts = [strip_reasoning(aside) for aside in outcome.asides if has_real_text(aside)]
-    answer = strip_reasoning(outcome.answer)
-    if answered := has_real_text(answer):
-        parts.append(answer)
-    if live and outcome.ending is not Ending.STOPPED:
-        parts = [*outcome.remarks, *parts, *_closing_words(outcome, answered, turn_id, wording, locale)]
-    if not parts:
-        return None
+    return reply_parts(outcome, turn_id=turn_id, mode=mode, live=live, wording=wording, locale=locale).text
 
-    parts[:-1] = map(close_fence, parts[:-1])
-    if mode == "chat":
+
+def reply_parts(
+    outcome: Outcome, *, turn_id: str, mode: str, live: bool, wording: Wording, locale: str | None
+) -> ReplyParts:
+    answer = strip_reasoning(outcome.answer)
+    answered, speaks = has_real_text(answer), live and outcome.ending is not Ending.STOPPED
+    reply = ReplyParts(
+        list(outcome.remarks) if speaks else [],
+        [strip_reasoning(aside) for aside in outcome.asides if has_real_text(aside)],
+        [answer] if answered else [],
+        _closing_words(outcome, answered, turn_id, wording, locale) if speaks else [],
+    )
+    places = [(parts, index) for parts in reply for index in range(len(parts))]
+    for number, (parts, index) in enumerate(places, 1):
+        part = parts[index] if number == len(places) else close_fence(parts[index])
         # One by one, so that a wrapper left open in one part cannot reach into the next.
-        parts = [normalise_paragraphs(part).strip() for part in parts]
-    return _storable("\n\n".join(parts))
+        parts[index] = _storable(normalise_paragraphs(part).strip() if mode == "chat" else part)
+    return reply
 
 
 def _closing_words(outcome: Outcome, answered: bool, turn_id: str, wording: Wording, locale: str | None) -> list[str]:

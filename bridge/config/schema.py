@@ -39,6 +39,7 @@ POSTGRES = ("postgresql://", "postgres://")
 class Model(Table):
     base_url: Url | None = None
     name: str = ""
+    api: Literal["chat", "responses", "anthropic", "gemini"] | None = None
     api_key: Key = NO_SECRET
     local: str | None = None
     fallbacks: list[str] = Field(default_factory=list)
@@ -47,6 +48,7 @@ class Model(Table):
     tools: bool = True
     price_in: Amount = 0  # for a million tokens
     price_out: Amount = 0
+    price_cached: Amount | None = None
     parameters: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("local")
@@ -58,6 +60,8 @@ class Model(Table):
     def _is_local_or_remote(self) -> Self:
         if self.local and self.base_url:
             raise ValueError("set either local or base_url, not both")
+        if self.api not in (None, "chat") and not self.base_url:
+            raise ValueError("api needs base_url and name")
         if bool(self.base_url) != bool(self.name):
             raise ValueError("base_url and name go together: the endpoint, and the model to ask it for")
         return self

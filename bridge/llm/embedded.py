@@ -8,7 +8,7 @@ from pydantic import SecretStr
 from bridge.common import secrets
 from bridge.common.errors import AdminError
 from bridge.config.schema import Config, Model
-from bridge.llm import local
+from bridge.llm import local, prices
 from bridge.llm.endpoint import Endpoint
 
 CONTEXT_TOKENS = 4096
@@ -21,6 +21,7 @@ async def open_endpoints(config: Config, stack: contextlib.AsyncExitStack) -> di
             "For a better one, run `chatbridge init`, or set base_url, name and api_key under [model] in config.toml.",
             file=sys.stderr,
         )
+    prices.look_up_in_background(config.all_models.values())
     return {label: await open_endpoint(label, model, stack) for label, model in config.all_models.items()}
 
 
@@ -47,6 +48,7 @@ def renewed_endpoints(running: dict[str, Endpoint], old: Config, new: Config) ->
             return _embedded(label, model, running[label].model)
         return running[label] if old.all_models.get(label) == model else Endpoint(label, model)
 
+    prices.look_up_in_background(new.all_models.values())
     return {label: renewed(label, model) for label, model in new.all_models.items()}
 
 

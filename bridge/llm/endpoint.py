@@ -2,19 +2,21 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import aiohttp
 
 from bridge.config.schema import Limits, Model
+from bridge.llm import prices
+from bridge.llm.binding import without_stale_reasoning
 from bridge.llm.events import EventStream
 from bridge.llm.failures import ModelError, refusal
 from bridge.llm.formats import format_for
 from bridge.llm.formats.base import EventParser
 from bridge.llm.lessons import Lessons
-from bridge.llm.messages import BYTES_PER_TOKEN
+from bridge.llm.messages import BYTES_PER_TOKEN, with_notices_apart
 from bridge.llm.request import ModelRequest, encode
 from bridge.llm.response import MOST_CHARACTERS, Response, TokenUsage
 from turnreply import Failure
@@ -23,7 +25,7 @@ DEFAULT_CONTEXT_TOKENS = 64_000
 USAGE_WAIT = 2  # seconds from the finish reason to the usage figures
 CLOSE_WAIT = 0.05  # from the last event to the end of the body, without which the connection cannot be used again
 PROBLEM_BYTES = 4096
-TOKENS_PER_PRICE = 1_000_000
+GATEWAY_TIMEOUTS = (504, 524)  # the model behind may have done the work all the same
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
 
@@ -44,7 +46,8 @@ class Endpoint:
 
     @property
     def context_tokens(self) -> int:
-        return self.model.context_tokens or DEFAULT_CONTEXT_TOKENS
+        known = prices.known(self.model)
+        return self.model.context_tokens or (known and known.context_tokens) or DEFAULT_CONTEXT_TOKENS
 
     @cached_property
     def _target(self) -> dict[str, Any]:
@@ -54,22 +57,26 @@ class Endpoint:
             headers["Connection"] = "close"  # its server drops a connection after each stream
         return {"url": self.format.url(), "headers": headers, "allow_redirects": False}
 
-    async def body(self, request: ModelRequest) -> dict[str, Any]:
+    async def body(self, request: ModelRequest, into: Response) -> dict[str, Any]:
+        request, files = replace(request, messages=with_notices_apart(request.messages)), await request.files()
+        if self.format.binds_reasoning:
+            request, into.prefix = without_stale_reasoning(request, files, self.format.state_of)
         parameters = {key: value for key, value in self.model.parameters.items() if key not in request.omitted}
-        body = self.format.body(request, await request.files(), parameters | request.parameters)
+        body = self.format.body(request, files, parameters | request.parameters)
         return {key: value for key, value in body.items() if key not in request.omitted}
 
     async def stream(self, http: aiohttp.ClientSession, request: ModelRequest, limits: Limits, into: Response) -> None:
-        data = await encode(await self.body(request))
+        data = await encode(await self.body(request, into))
         into.billable = True
         try:
             async with asyncio.timeout(limits.first_token_seconds) as patience, await self._post(http, data) as answer:
                 if answer.status != 200:
-                    into.billable = False
+                    into.billable = answer.status in GATEWAY_TIMEOUTS
                     raise refusal(answer.status, await _problem(answer), answer.headers.get("Retry-After", ""))
                 await self._read(answer, self.format.parser(into), patience, limits.stall_seconds)
         except (aiohttp.ClientError, OSError) as error:
-            into.billable &= not isinstance(error, aiohttp.ClientConnectorError)
+            if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+                into.billable = False
             if not into.finish:
                 silent = patience.expired()
                 reason = ("the stream stalled" if into.size else "no first token") if silent else repr(error)
@@ -79,28 +86,29 @@ class Endpoint:
 
     def charge(self, request: ModelRequest, response: Response) -> dict[str, float]:
         """For the request's step: the provider's figures, or an estimate if the request ended before they came."""
-        if not (response.usage or response.billable):
+        usage = response.usage
+        if not (usage or response.billable):
             return {}
-        usage = response.usage or TokenUsage(request.estimate_tokens(), -(-response.size // BYTES_PER_TOKEN))
-        cost = (usage.tokens_in * self.model.price_in + usage.tokens_out * self.model.price_out) / TOKENS_PER_PRICE
+        written = -(-response.size // BYTES_PER_TOKEN)
+        if not usage:
+            usage = TokenUsage(request.estimate_tokens(), written)
+        elif not response.finish:  # the figures are those of the stream's start
+            usage = usage._replace(tokens_out=max(usage.tokens_out, written))
         return {
             "tokens_in": usage.tokens_in,
-            "tokens_cached": usage.cached,
             "tokens_out": usage.tokens_out,
-            "cost": cost,
+            "tokens_cached": usage.cached,
+            "cost": prices.cost_of(self.model, usage),
+            "tokens_weighed": prices.weighed_tokens(self.model, usage),
         }
 
     async def _read(
         self, answer: aiohttp.ClientResponse, parser: EventParser, patience: asyncio.Timeout, stall: float
     ) -> None:
-        loop, events, into, add = asyncio.get_running_loop(), EventStream(), parser.into, parser.add
+        loop, events, into = asyncio.get_running_loop(), EventStream(), parser.into
         async for chunk in answer.content.iter_any():
             before, finished = into.size, into.finish
-            try:
-                for event in events.feed(chunk):
-                    add(event)
-            except MALFORMED:
-                raise self._malformed() from None
+            self._parse(parser, events, chunk)
             if events.done or parser.done:
                 break
             if into.size > MOST_CHARACTERS:
@@ -110,19 +118,24 @@ class Endpoint:
                 patience.reschedule(loop.time() + (USAGE_WAIT if into.finish else stall))
                 into.on_change()
         else:
-            try:
-                for event in events.close():
-                    add(event)
-            except MALFORMED:
-                raise self._malformed() from None
+            self._parse(parser, events, None)
         if events.done:
             parser.said_done()
         if into.finish and not answer.content.is_eof():
             patience.reschedule(loop.time() + CLOSE_WAIT)
             await answer.content.readany()
 
-    def _malformed(self) -> ModelError:
-        return ModelError(Failure.UNAVAILABLE, f'the response is not in the "{self.format.name}" format')
+    def _parse(self, parser: EventParser, events: EventStream, chunk: bytes | None) -> None:
+        add = parser.add
+        try:
+            for event in events.close() if chunk is None else events.feed(chunk):
+                add(event)
+        except MALFORMED:
+            raise ModelError(Failure.UNAVAILABLE, f'the response is not in the "{self.format.name}" format') from None
+        except ModelError as error:
+            if not (parser.into.size or error.failure is Failure.UNAVAILABLE):  # a refusal, only sent with 200
+                parser.into.billable = False
+            raise
 
     async def _post(self, http: aiohttp.ClientSession, data: list[bytes]) -> aiohttp.ClientResponse:
         try:

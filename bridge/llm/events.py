@@ -33,7 +33,7 @@ class EventStream:
     def close(self) -> list[Any]:
         if not self._rest.startswith((b"{", b"[")):
             return self._one_by_one([bytes(self._rest), b""])
-        body = _parse(bytes(self._rest))
+        body, self.done = _parse(bytes(self._rest)), True
         return body if isinstance(body, list) else [body]
 
     def _at_once(self, lines: list[bytes]) -> list[Any]:

@@ -1,15 +1,17 @@
 """The model's messages as typed parts, in no provider's format, and the rules that keep a history valid."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
+from pydantic_core import from_json
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 NOT_RUN = "This call was not run."
+NOTICE_NOTE = "[The message above got this notice from the chat software, not from you: {}]\n[Next message:]"
 BYTES_PER_TOKEN = 3  # below the usual figure for prose, so that estimates err towards compacting
 
 
@@ -25,7 +27,7 @@ class TextKind(StrEnum):
     QUOTED = "quoted"
     OVERHEARD = "overheard"  # said in the chat, but not to the bot
     NOTE = "note"  # from the engine to the model
-    NOTICE = "notice"  # from the engine to the person, in place of an answer
+    NOTICE = "notice"  # from the engine to the person, in place of an answer or beside it
     SUMMARY = "summary"
 
 
@@ -38,7 +40,7 @@ class Part:
     at: float | None = None
     audience: str | None = None  # whose turns alone may see it, or for a text its state; else everyone's may
     cites: tuple[str, ...] | None = None  # the labels of other words in it, as in a forward or a summary
-    state: dict[str, Any] | None = None  # what a provider wants back untouched, under its wire format's name
+    state: dict[str, Any] | None = None  # what a provider wants back untouched; see `WireFormat.as_state`
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +73,14 @@ class ToolCall(Part):
     name: str
     arguments: str  # JSON
     type: Literal["call"] = "call"
+
+    @property
+    def as_object(self) -> dict[str, Any]:
+        """Empty if the arguments are no JSON object, as may be so in an imported history."""
+        try:
+            return arguments if isinstance(arguments := from_json(self.arguments, allow_inf_nan=False), dict) else {}
+        except ValueError:
+            return {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,8 +196,36 @@ def repaired(messages: Iterable[Message]) -> Iterator[Message]:
     yield from (result(call_id, NOT_RUN) for call_id in waiting)
 
 
+def with_notices_apart(messages: Iterable[Message]) -> list[Message]:
+    """A notice becomes a note on the user's side. On its own side a small model copies it, and any mark around it."""
+    apart = []
+    for message in messages:
+        if message.role is Role.ASSISTANT and any(map(_is_notice, message.parts)):
+            notices = Message(Role.ASSISTANT, tuple(filter(_is_notice, message.parts)))
+            apart.append(replace(message, parts=tuple(filterfalse(_is_notice, message.parts))))
+            message = user(NOTICE_NOTE.format(notices.text.replace("<p>", "").replace("</p>", "")), TextKind.NOTE)
+        apart.append(message)
+    return apart
+
+
+def _is_notice(part: AnyPart) -> bool:
+    return part.type == "text" and part.kind is TextKind.NOTICE
+
+
 def without_calls(messages: Iterable[Message]) -> list[Message]:
-    return [message for message in messages if message.role is not Role.TOOL and not message.calls]
+    """Only what was said: no calls, results or reasoning, and nothing else that a provider may refuse."""
+    plain: list[Message] = []
+    for message in messages:
+        if message.role is Role.ASSISTANT:
+            earlier = plain.pop().parts if plain and plain[-1].role is Role.ASSISTANT else ()
+            if said := (
+                *earlier,
+                *(replace(part, state=None, audience=None) for part in message.parts if isinstance(part, Text)),
+            ):
+                plain.append(replace(message, parts=said))
+        elif message.role is not Role.TOOL:
+            plain.append(message)
+    return plain
 
 
 def clip(text: str, most: int) -> str:

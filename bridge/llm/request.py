@@ -38,6 +38,11 @@ class ModelRequest:
     load: LoadFile | None = None
     parameters: dict[str, Any] = field(default_factory=dict)  # laid over the config's
 
+    @property
+    def continues(self) -> bool:
+        """Whether a later request may begin with this one. Else writing it to a cache would only cost more."""
+        return bool(self.tools) or any(message.turn for message in self.messages)
+
     async def files(self) -> Files:
         """The documents and the pictures that are shown, by id."""
         if not self.load:

@@ -62,8 +62,14 @@ class Response:
         self.usage: TokenUsage | None = None
         self.size = 0  # characters of text, reasoning and calls so far
         self.billable = False  # the provider may have begun to work on the request
+        self.prefix: str | None = None  # a digest of the request, where reasoning is bound to it
         self._thoughts: list[GrowingThought] = []
         self._calls: list[GrowingCall] = []
+
+    def write(self, text: str | None) -> None:
+        if text:
+            self.pieces.append(text + "")  # raises now for what is not text
+            self.size += len(text)
 
     def open_call(self) -> GrowingCall:
         if len(self._calls) == MOST_CALLS:
@@ -73,8 +79,8 @@ class Response:
         return call
 
     def open_thought(self, state: dict[str, Any]) -> GrowingThought:
+        """This is no progress yet: hidden reasoning can go on for minutes without a sign."""
         self._thoughts.append(thought := GrowingThought(state, len(self._calls)))
-        self.size += 1
         return thought
 
     @property
@@ -90,10 +96,11 @@ class Response:
 
     def reasoning(self, calls_before: int = 0) -> list[Reasoning]:
         """What was thought after that many calls had been written. Providers want it back in its place."""
+        bound = {"prefix": self.prefix} if self.prefix else {}
         return [
-            Reasoning(whole("".join(thought.pieces)), state=_all_whole(thought.state))
+            Reasoning(whole("".join(thought.pieces)), state=_all_whole(thought.state) | bound)
             for thought in self._thoughts
-            if thought.calls_before == calls_before
+            if thought.state and thought.calls_before == calls_before
         ]
 
     @property

@@ -50,13 +50,14 @@ async def test_an_answer_that_repeats_the_text_beside_a_call_is_shown_once(bot, 
     assert await ada.ask("go") == ["Saved"]
 
 
-async def test_reasoning_is_neither_shown_nor_kept(bot, ada, model, platform, saves):
+async def test_reasoning_is_not_shown(bot, ada, model, platform, saves):
     await bot.start()
     split = ("<thi", "nk>plan</think>")
     model.will(calls("save", None, *split, "Wait", reasoning="plan"), says(*split, "Hello", reasoning="plan"))
     assert await ada.ask("go") == ["Wait", "Hello"]
     assert model.requests[1]["messages"][2]["reasoning_content"] == "plan"
-    assert "plan" not in repr([platform.shown, bot.transcript(), bot.rows("SELECT messages FROM snapshots")])
+    assert "plan" not in repr([platform.shown, bot.transcript()])
+    assert remembered(bot)[1::2] == [("assistant", "Wait"), ("assistant", "<p>Hello</p>")]
 
 
 @discord

@@ -65,7 +65,7 @@ async def test_only_the_model_sees_the_sentinel(forked, ada, model):
     await forked.end()
     await forked.launch()
     await forked.settled(1)
-    assert model.heard()[-2:] == [("tool", "write done"), ("user", RESUME_SENTINEL)]
+    assert model.heard()[-3:] == [("tool", "write done"), ("assistant", "…"), ("user", RESUME_SENTINEL)]
     assert (ada.seen, forked.effects("write")) == (["Done"], ["a"])
     assert "restart" not in repr([forked.transcript(), remembered(forked)])
 

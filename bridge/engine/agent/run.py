@@ -103,6 +103,7 @@ class Run:
                 if not await self._answer_calls():
                     return self.outcome(Ending.FAILED, Failure.UNAPPROVED)
             elif has_real_text(self.response.text):
+                self._keep_state()
                 return self.outcome(Ending.ANSWERED)
             elif nudged:
                 guarded = any(repeats >= IDENTICAL_CALLS for repeats in progress.repeats().values())
@@ -160,6 +161,13 @@ class Run:
         self.progress.messages.append(Message(Role.ASSISTANT, tuple(parts)))
         self.progress.partial_tool_use = None
         self.response.clear()
+
+    def _keep_state(self) -> None:
+        """The answer's reasoning and signature, which the turn's ending puts with its one visible text."""
+        response = self.response
+        if (thoughts := response.reasoning()) or response.text_state:
+            parts: list[AnyPart] = [*thoughts, Text("", state=response.text_state)]
+            self.progress.messages.append(Message(Role.ASSISTANT, tuple(parts), internal=True))
 
     async def _answer_calls(self) -> bool:
         """Returns False if an approval ran out of time, in which case no call has run."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 
-from bridge.llm.messages import AnyPart, Message, Reasoning, Role, Text, ToolCall, ToolResult, exchanges
+from bridge.llm.messages import AnyPart, Message, Reasoning, Role, ToolCall, ToolResult, exchanges, without_calls
 
 WORKINGS = (ToolCall, ToolResult, Reasoning)
 
@@ -36,17 +36,5 @@ def seen_by(messages: list[Message], audiences: Container[str], is_open: Callabl
     seen: list[Message] = []
     for exchange in exchanges(messages):
         hides = any(is_hidden(part) for message in exchange for part in message.parts)
-        seen += without_workings(exchange) if hides else exchange
+        seen += without_calls(exchange) if hides else exchange
     return seen
-
-
-def without_workings(exchange: Iterable[Message]) -> list[Message]:
-    """What the chat saw. A provider's state on a text can hold reasoning too."""
-    shown = []
-    for message in exchange:
-        if message.role is Role.ASSISTANT and not message.calls:
-            texts = (replace(part, state=None, audience=None) for part in message.parts if isinstance(part, Text))
-            shown.append(replace(message, parts=tuple(texts)))
-        elif message.role not in (Role.ASSISTANT, Role.TOOL):
-            shown.append(message)
-    return shown

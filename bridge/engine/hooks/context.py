@@ -108,6 +108,7 @@ class ModelUse(NamedTuple):
     tokens_out: int  # reasoning included
     tokens_cached: int = 0  # of `tokens_in`, those read from the provider's cache
     cost: float = 0  # with cached tokens at their own price
+    tokens_weighed: int = 0  # in and out, with a cached token as the share of a fresh one that it costs
 
 
 @dataclass(frozen=True, slots=True)

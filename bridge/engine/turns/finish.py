@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,30 +12,18 @@ from bridge.engine.hooks.context import ModelUse, TurnEnd
 from bridge.engine.hooks.guards import each, guarded
 from bridge.engine.turns.approvals import unanswered_in
 from bridge.engine.turns.discretion import Discretion
-from bridge.engine.turns.prompt import opening_message
+from bridge.engine.turns.exchange import exchange_of
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
-from bridge.llm.messages import (
-    Message,
-    Role,
-    Text,
-    TextKind,
-    ToolResult,
-    clip,
-    repaired,
-)
 from bridge.storage import files, transcript, turns
 from bridge.storage.database import Statement
 from bridge.storage.outbox import Parcel
 from channels.messages import Chat
-from turnreply import Ending, Failure, Outcome, visible_reply
+from turnreply import Ending, Failure, Outcome, ReplyParts, reply_parts
 
 log = logging.getLogger(__name__)
 
 OFF_LOOP_AT = 4000  # characters; longer replies are laid out in a thread
-# After these failures the message itself may be at fault, and would fail every later turn too.
-HARMFUL = (Failure.OVERFLOW, Failure.REJECTED, Failure.FILTERED, Failure.CRASHED)
-KEPT_OF_HARMFUL = 200
 
 
 class Finisher:
@@ -88,12 +75,12 @@ class Finisher:
         self, turn: Turn, outcome: Outcome, preview: Preview, sides: list[Chat], more: Sequence[Statement] = ()
     ) -> None:
         if len(outcome.answer) + sum(map(len, outcome.asides)) > OFF_LOOP_AT:
-            text, statements = await asyncio.to_thread(self._compose, turn, outcome, preview, sides)
+            reply, statements = await asyncio.to_thread(self._compose, turn, outcome, preview, sides)
         else:
-            text, statements = self._compose(turn, outcome, preview, sides)
+            reply, statements = self._compose(turn, outcome, preview, sides)
         statements += [*self._services.approvals.withdraw_buttons(turn, unanswered_in(turn)), *more]
         if turn.live:
-            exchange = Discretion(self._services, turn).marked(_exchange(turn, outcome, text))
+            exchange = Discretion(self._services, turn).marked(exchange_of(turn, outcome, reply))
             statements += turn.history.join(turn.id, exchange, turn.progress.partial_tool_use)
         ending = turns.finish(
             turn.id, ending=outcome.ending, failure=outcome.failure, stale=int(not turn.live), steps=turn.steps
@@ -102,13 +89,12 @@ class Finisher:
 
     def _compose(
         self, turn: Turn, outcome: Outcome, preview: Preview, sides: list[Chat]
-    ) -> tuple[str | None, list[Statement]]:
+    ) -> tuple[ReplyParts, list[Statement]]:
         chat, asked, profile = turn.record.chat, turn.asked, turn.profile
         wording, locale = self._settings.wording_in(chat), asked.sender.locale
         assistant = self._settings.config.assistant
-        text = visible_reply(
-            outcome, turn_id=turn.id, mode=profile.mode, live=turn.live, wording=wording, locale=locale
-        )
+        reply = reply_parts(outcome, turn_id=turn.id, mode=profile.mode, live=turn.live, wording=wording, locale=locale)
+        text = reply.text
         layout = Layout(
             turn.id, profile.mode != "chat", assistant.bubbles, preview=preview.stored, pauses=assistant.pauses
         ).answering(asked)
@@ -126,7 +112,7 @@ class Finisher:
             statements.append(
                 transcript.append(turn.record.conversation, chat, turn.person, "assistant", text, **facts)
             )
-        return text, statements
+        return reply, statements
 
     def _send(self, turn: Turn, chat: Chat, text: str, layout: Layout) -> list[Statement]:
         caption = self._settings.wording.say("reply_in_file", turn.asked.sender.locale)
@@ -141,27 +127,3 @@ class Finisher:
 def _uses(turn: Turn) -> tuple[ModelUse, ...]:
     calls = (step for step in turn.caller.steps if step["kind"] == "model")
     return tuple(ModelUse(call["name"], *(call.get(key, 0) for key in ModelUse._fields[1:])) for call in calls)
-
-
-def _exchange(turn: Turn, outcome: Outcome, text: str | None) -> list[Message]:
-    """What the model will remember. Text beside tool calls is in the one stored text, so it is not kept twice."""
-    exchange = []
-    for message in turn.progress.messages or [opening_message(turn)]:
-        if calls := message.calls:
-            exchange.append(Message(Role.ASSISTANT, tuple(calls)))
-        elif not message.internal:
-            exchange.append(_defused(message) if outcome.failure in HARMFUL else message)
-    if outcome.ending is Ending.STOPPED:  # its remarks are not shown
-        exchange[0] = replace(exchange[0], told=None)
-    kind = TextKind.SAID if outcome.ending in (Ending.ANSWERED, Ending.STOPPED) else TextKind.NOTICE
-    return list(repaired([*exchange, Message(Role.ASSISTANT, (Text(text or "", kind, at=time.time()),))]))
-
-
-def _defused(message: Message) -> Message:
-    """Only the start of what the person or the tool said."""
-    said = [
-        part
-        for part in message.parts
-        if isinstance(part, ToolResult) or (isinstance(part, Text) and part.kind is TextKind.SAID)
-    ]
-    return replace(message, parts=tuple(replace(part, text=clip(part.text, KEPT_OF_HARMFUL)) for part in said))
