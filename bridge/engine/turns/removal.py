@@ -5,7 +5,6 @@ import contextlib
 from collections.abc import Sequence
 
 from bridge.engine.agent import progress
-from bridge.engine.history.audience import without_workings
 from bridge.engine.history.labels import labels_of
 from bridge.engine.history.live import History
 from bridge.engine.history.snapshots import VERSION
@@ -13,7 +12,7 @@ from bridge.engine.turns.prompt import as_text, contents, own_part
 from bridge.engine.turns.recall import as_messages, behind_summary
 from bridge.engine.turns.scrubbing import Scrubber, is_unlabelled, relabelled
 from bridge.engine.turns.turn import Turn
-from bridge.llm.messages import Message, Role, exchanges, source_of
+from bridge.llm.messages import Message, Role, exchanges, source_of, without_calls
 from bridge.storage import citations, erasing, inbox, transcript, turns
 from bridge.storage.database import Database, Row, Statement
 from bridge.storage.inbox import Request
@@ -137,7 +136,7 @@ class Removal:
             elif is_unlabelled(first) and (self._scrubber.is_erasure or first.turn in self._affected):
                 if not (rebuilt := as_messages(await transcript.of_turn(self._db, first.turn or ""))):
                     continue  # nothing says whose words these are
-                first, rest = relabelled(first, rebuilt[0].parts), without_workings(rest)
+                first, rest = relabelled(first, rebuilt[0].parts), without_calls(rest)
             kept.append([first, *rest])
         return [message for group in kept for message in self._scrubber.exchange(group)]
 

@@ -4,10 +4,9 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from bridge.engine.history.audience import without_workings
 from bridge.engine.history.labels import labels_of, quote_labels
 from bridge.engine.turns.prompt import own_part
-from bridge.llm.messages import AnyPart, FileRef, Message, Role, Text, TextKind, ToolCall, source_of
+from bridge.llm.messages import AnyPart, FileRef, Message, Role, Text, TextKind, ToolCall, source_of, without_calls
 from bridge.storage.inbox import Request
 from channels.messages import Incoming, Quote
 
@@ -65,7 +64,7 @@ class Scrubber:
         if first.turn not in self.labels and (_said(opening) or not _said(first)):
             if opening == first and first.turn not in self.lines:
                 return exchange
-            replies = [self.without_echoes(first.turn, message) for message in without_workings(rest)]
+            replies = [self.without_echoes(first.turn, message) for message in without_calls(rest)]
             return [opening, *replies] if opening.parts else []
         if not _said(opening):
             opening = replace(opening, parts=tuple(_texts(opening.parts, TextKind.OVERHEARD)))

@@ -144,7 +144,7 @@ class ResponsesParser(EventParser):
 
     def _end(self, response: Json) -> None:
         self.into.usage = openai_usage(response.get("usage"), "input", "output")
-        if response.get("error") or response.get("status") not in (None, "completed", "incomplete"):
+        if response.get("error") or response.get("status") in ("failed", "cancelled", "queued", "in_progress"):
             raise _refusal(response.get("error") or f"the response is {response['status']}")
         if not (self._items or self.into.pieces):
             for index, item in enumerate(response.get("output") or ()):
