@@ -17,6 +17,7 @@ from tests.fakes.fixtures import only
 
 discord = only("discord")
 HELLO, END, DONE = event({"content": "Hello"}), event({}, "stop"), b"data: [DONE]\n\n"
+USAGE = b'data: {"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 1}}\n\n'
 WHOLE = {"choices": [{"message": {"content": "Hello"}, "finish_reason": "stop"}]}
 
 
@@ -55,6 +56,8 @@ STREAMS = {
     "typed parts": apart(event({"content": [{"type": "thinking"}, {"type": "text", "text": "Hello"}]}), END),
     "not streamed": apart(*json.dumps(WHOLE, indent=1).encode().partition(b"Hello")),
     "left open": Reply(raw=[HELLO + END + DONE, asyncio.Event()]),
+    "no finish reason": apart(HELLO, USAGE + DONE),
+    "several data lines": apart(b'data: {"choices": [{"delta":\n', b'data: {"content": "Hello"}}]}\n\n', END),
     "odd finish reason": apart(HELLO, event({}, "eos\ud83d")),
 }
 
@@ -131,6 +134,7 @@ FAILURES = [
     (says(finish="content_filter"), "filtered"),
     (says(finish=None), "unavailable"),
     (apart(DONE), "unavailable"),
+    (apart(USAGE), "unavailable"),
     (apart(b"<html>Welcome</html>"), "unavailable"),
     (apart(b"data: {broken\n\n"), "unavailable"),
     (apart(b'data: {"error": "scripted"}\n\n'), "unavailable"),
