@@ -7,12 +7,14 @@ import os
 import socket
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import uvicorn
 from mcp import types
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.streamable_http import EventStore
 from starlette.responses import Response
 
 
@@ -44,7 +46,9 @@ def add(a: int, b: int) -> int:
 @server.tool()
 async def write(text: str, then: str = "return") -> str:
     trace("written", text)
-    if then == "die":
+    if then == "die soon":
+        await asyncio.sleep(0.3)  # its answer's stream has begun
+    if then.startswith("die"):
         os._exit(9)
     if then == "hang":
         await asyncio.Event().wait()
@@ -131,9 +135,19 @@ def breed() -> str:
     return "bred"
 
 
+class Events(EventStore):
+    """Gives events the ids by which a client tries to resume a stream."""
+
+    async def store_event(self, stream_id, message):
+        return uuid.uuid4().hex
+
+    async def replay_events_after(self, last_event_id, send_callback):
+        return None
+
+
 async def serve_http(port):
     """The file `status` makes it a failing gateway. `older` makes it a server from before stateless MCP."""
-    app = server.streamable_http_app()
+    app = server.streamable_http_app(event_store=Events() if Path("resumable").exists() else None, retry_interval=50)
 
     async def front(scope, receive, send):
         headers, handler = dict(scope.get("headers", ())), app

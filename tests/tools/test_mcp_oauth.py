@@ -133,6 +133,15 @@ async def test_those_who_share_a_login_refresh_it_once(remote, config, login):
     assert (remote.refreshes, remote.replays) == (1, 0)
 
 
+async def test_a_token_is_renewed_before_it_expires(remote, config, login):
+    remote.lifetime = 1
+    await login(server := config(remote))
+    await asyncio.sleep(1)
+    remote.lifetime, stale, remote.authorizations = 3600, remote.issued[-2], []
+    assert (await probe("s", server)).names == TOOLS
+    assert f"Bearer {stale}" not in remote.authorizations
+
+
 async def test_a_process_killed_while_it_writes_leaves_the_login_whole(remote, config, login):
     await login(server := config(remote))
     file = server.login_folder / "s/oauth.sqlite3"

@@ -63,7 +63,8 @@ class Run:
         """Made anew for each attempt."""
         offered = self.tools.offered() if self.tools and endpoint.takes_tools else []
         tools = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in offered]
-        return ModelRequest(self.system, self.progress.messages, tools, len(self.progress.rounds) < self.rounds)
+        system = "\n\n".join([self.system, *dict.fromkeys(tool.guidance for tool in offered if tool.guidance)])
+        return ModelRequest(system, self.progress.messages, tools, len(self.progress.rounds) < self.rounds)
 
     async def checkpoint(self, *, advanced: bool = False) -> None:
         """Make `progress` durable. `advanced` says that real work was finished."""

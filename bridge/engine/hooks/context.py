@@ -99,6 +99,7 @@ class Tool:
     needs_approval: bool = False
     admins_only: bool = False
     seconds: float | None = None  # its own time limit
+    guidance: str = ""  # joins the system prompt while the tool is offered; once, if several tools have the same
     private: bool = False  # its calls and results reach only their own person's turns, as with `admins_only`
 
 

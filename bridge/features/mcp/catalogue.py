@@ -56,6 +56,7 @@ class Catalogue:
             needs_approval=rules.approve == "always" or (rules.approve != "never" and not listed.read_only),
             admins_only=bool(rules.admins_only),
             seconds=math.inf,  # `_call` keeps the time, within the turn's own limit
+            guidance=advice,
         )
 
     async def _call(self, tool: str, seconds: float | None, _: TurnContext, arguments: dict[str, Any]) -> str:

@@ -45,7 +45,8 @@ async def log_in(name: str, server: McpServer, more_scopes: Sequence[str]) -> No
     except PreRegistrationRequiredError as error:
         raise AdminError(
             f"{name} does not let clients register themselves. Register one with its provider, and add under"
-            f' [mcp.{name}]: oauth = {{ client_id = "...", issuer = "{error.issuer}" }}. See docs/tools.md.'
+            f' [mcp.{name}]: oauth = {{ client_id = "...", issuer = "{error.issuer}" }}.'
+            " If it takes an API key and not OAuth, put that in headers. See docs/tools.md."
         ) from None
     except OAuthError as error:
         raise AdminError(f"Not logged in to {name}. {for_admin(name, error)}") from None
