@@ -17,12 +17,9 @@ OLD_STATE, OLD_CALLS = Omission(Culprit.STATE), Omission(Culprit.CALLS)
 _TUNING = frozenset(
     {"temperature", "top_p", "top_k", "min_p", "seed", "frequency_penalty", "presence_penalty", "repetition_penalty"}
     | {"reasoning_effort", "reasoning", "thinking", "output_config", "verbosity", "parallel_tool_calls"}
+    | {"prompt_cache_key", "prompt_cache_retention"}
 )
-_OURS = {
-    "chat": ("stream_options", "cache_control", "prompt_cache_key"),
-    "responses": ("include", "prompt_cache_key"),
-    "anthropic": ("cache_control",),
-}
+_OURS = {"chat": ("stream_options", "cache_control"), "responses": ("include",), "anthropic": ("cache_control",)}
 _TOOL_INDEX = re.compile(r"(?:function_?declarations|tools)\W{1,3}(\d{1,4})\b", re.IGNORECASE)
 
 
