@@ -113,9 +113,8 @@ def _with(message: Message, padding: Text) -> Message:
 
 def _size(request: ModelRequest) -> int:
     """Without pictures and reasoning, which providers count in their own ways."""
-    size = request.estimate_tokens()
-    for message in request.messages:
-        size -= sum(len(part.text.encode()) for part in message.parts if isinstance(part, Reasoning)) // BYTES_PER_TOKEN
+    thoughts = [part.text for message in request.messages for part in message.parts if type(part) is Reasoning]
+    size = request.estimate_tokens() - len("".join(thoughts).encode()) // BYTES_PER_TOKEN
     if request.images:
         size -= sum(file.tokens for message in request.messages for file in message.files if file.id in request.images)
     return max(size, 1)
