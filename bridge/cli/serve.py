@@ -9,6 +9,7 @@ import signal
 import sys
 import time
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from bridge.app import garbage
@@ -84,6 +85,7 @@ async def _serve(
                     give_up_at = math.inf
                     reloader = Reloader(engine, file or DEFAULT_PATH, hangup, set_up_log)
                     engine.registry.jobs += [health.alert_admins, reloader.watch, garbage.collect_when_quiet]
+                    engine.registry.jobs.append(partial(health.advise_admins, engine.models.advice))
                     await engine.run(0 if in_terminal else DRAIN_SECONDS, until_cancelled=until_cancelled)
                 return
             except Unreachable as error:

@@ -1,11 +1,9 @@
 """A refused request goes again without the smallest thing that will do."""
 
-import asyncio
 import json
 
 import pytest
 
-from bridge.engine import health
 from chatbridge_testkit.model import Reply, calls, fails, says
 from chatbridge_testkit.platform import File
 from chatbridge_testkit.waiting import until
@@ -187,18 +185,21 @@ async def test_too_many_bytes_cost_pictures_and_no_history(bot, ada, model, phra
     assert await ada.ask("and?") == ["Fine"]
 
 
-async def test_the_admins_are_told_once(bot, ada, model, platform, monkeypatch):
-    monkeypatch.setattr(health, "WATCH_SECONDS", 0.01)
+async def test_the_admins_are_told_once(bot, ada, model, platform):
+    """By the real process, and not again after a restart, which has to learn it anew."""
     refusing(model, lambda body: "stream_options" in body, fails(400, "private words: stream_options"))
-    await bot.start(discord={"admins": [platform.user_id(1)]})
-    models = bot.app.models
-    models.first("default").lessons.omissions.seconds = 0
-    job = asyncio.create_task(health.advise_admins(models.advice, bot.app.bot))
-    for _ in range(3):
+    quickly = (
+        "import runpy, bridge.engine.health as health; health.WATCH_SECONDS = 0.02;"
+        "runpy.run_module('bridge', run_name='__main__')"
+    )
+    seen_at = []
+    for _ in range(2):
+        await bot.spawn(("-c", quickly), discord={"admins": [platform.user_id(1)]})
         await ada.ask("hello")
-        await until(lambda: not models.advice)
-    await bot.settled(3)
-    assert job.cancel()
+        await until(lambda: bot.rows("SELECT seen_at FROM incidents WHERE told = 1") != seen_at)
+        seen_at += bot.rows("SELECT seen_at FROM incidents")
+        await bot.settled(0)
+        await bot.stop()
     (alert,) = (text for text in ada.seen if text != "Fine")
     assert "refuses the parameter stream" in alert
     assert "private" not in alert
