@@ -44,6 +44,13 @@ class Server:
         self._run("createdb", "-h", self._folder, "-U", "bot", name)
         return f"postgresql://bot@/{name}?host={self._folder}"
 
+    def recover(self):
+        """Starts a new timeline, as a recovery to a point in time does."""
+        self.stop("fast")
+        (Path(self._folder) / "data" / "standby.signal").touch()
+        self.start()
+        self._run("pg_ctl", "promote", "-w", "-D", "data")
+
     def dump(self, url):
         self._run("pg_dump", "-f", name := uuid.uuid4().hex, url)
         return name

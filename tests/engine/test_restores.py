@@ -7,12 +7,18 @@ import sqlite3
 import time
 
 import pytest
+from pydantic import SecretStr
 
+from bridge.config.schema import Storage
+from bridge.storage import restores
+from bridge.storage.database import Statement
+from bridge.storage.opening import open_database
 from chatbridge_testkit.model import calls, last_user_text, says
 from chatbridge_testkit.platform import Fault
 from chatbridge_testkit.waiting import until
 from tests.engine.helpers import Person, tool
 from tests.fakes.fixtures import only
+from tests.postgres import running_server
 
 REMARK, ALERT = "I was restored from a backup", "Erasures made in that time must be made again"
 
@@ -197,3 +203,19 @@ async def test_restarting_moving_migrating_and_starting_anew_are_no_restore(on_s
     bot.database.unlink()
     await bot.start(storage={"url": None})
     assert bot.rows("SELECT * FROM restores") == []
+
+
+async def test_on_postgres_an_older_versions_dump_and_a_recovery_are_noticed():
+    async def found(url):
+        async with open_database(Storage(url=SecretStr(url)), as_engine=True) as db:
+            return len(await restores.untold(db))
+
+    with running_server() as server:
+        url = server.new_database()
+        assert await found(url) == 0
+        async with open_database(Storage(url=SecretStr(url))) as db:
+            await db.write(Statement("DELETE FROM lineage"))  # which older versions did not keep
+        assert await found(server.load(server.dump(url))) == 1
+        assert await found(url) == 0
+        server.recover()
+        assert [await found(url), await found(url)] == [1, 1]

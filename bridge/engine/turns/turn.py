@@ -1,12 +1,12 @@
 """One live turn."""
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pydantic_core import to_json
 
+from bridge.common.clock import steady_time
 from bridge.engine.agent.progress import Progress, encode
 from bridge.engine.history.live import History
 from bridge.engine.history.snapshots import VERSION
@@ -54,7 +54,7 @@ class Turn:
 
     @property
     def age(self) -> float:
-        return time.time() - self.requests[-1].received_at
+        return max(0, steady_time() - self.requests[-1].received_at)
 
     def halt(self, *, stale: bool = False) -> bool:
         """Stop the work at once. Returns False if the turn had already ended by itself."""
