@@ -14,6 +14,7 @@ from bridge.engine.commands.control import Control
 from bridge.engine.commands.menu import Commands
 from bridge.engine.delivery.courier import Courier
 from bridge.engine.delivery.platforms import Platform
+from bridge.engine.history.unseen import delete_unseen
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.hooks.registry import Registry
 from bridge.engine.intake import claim
@@ -29,7 +30,7 @@ from bridge.engine.turns.salvage import Salvage
 from bridge.engine.turns.services import Services
 from bridge.engine.workers import Bell, SharedWorkers, Workers
 from bridge.llm.models import Models
-from bridge.storage import accounts, minutes
+from bridge.storage import accounts, files, minutes
 from bridge.storage.database import Database
 from bridge.storage.restores import LatestRestore
 from bridge.storage.tidying import tidy
@@ -129,9 +130,14 @@ class Engine:
 
     async def _tidy(self) -> None:
         await asyncio.sleep(SWEEP_SECONDS)  # after the work that a restart left
+        since = 0.0
         while True:
             if time.time() < steady_time() + TIDY_SECONDS:  # else the clock has leapt, and everything looks old
-                await tidy(self.db, self.settings.config.storage.keep_days, self.registry.all_tables)
+                began, storage = time.time(), self.settings.config.storage
+                await tidy(self.db, storage.keep_days, self.registry.all_tables)
+                await delete_unseen(self.db, since)
+                await files.keep_within(self.db, files.QUOTA_MB)
+                since = began - TIDY_SECONDS  # for slow commits, and other workers' clocks
             await asyncio.sleep(TIDY_SECONDS)
 
     async def _expire(self) -> None:

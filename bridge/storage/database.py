@@ -35,6 +35,10 @@ class EngineRunning(AdminError):
     pass
 
 
+class NoRoom(Exception):
+    """A write is too large for the space that is left. Smaller ones still succeed."""
+
+
 class Database(ABC):
     dialect: str
 
@@ -56,7 +60,7 @@ class Database(ABC):
         """One transaction, which is on disk when the result arrives: each statement's rows.
 
         Writes commit in the order of these calls, even if the caller is cancelled. While the disk is full or the
-        database is locked, they wait.
+        database is locked, they wait. One that is too large for a disk that is not yet full raises `NoRoom`.
         """
 
     @abstractmethod

@@ -1,14 +1,23 @@
-"""Pictures and documents, kept apart so that snapshots stay small."""
+"""Pictures and documents, kept apart so that snapshots stay small, and the quota on them."""
 
+import contextlib
+import heapq
+import json
 import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
-from bridge.storage.database import Database, Statement, insert
+from bridge.storage.database import Database, NoRoom, Row, Statement, insert
+from bridge.storage.outbox import Kind
 from channels.messages import Upload
 
-SHORT_LIVED = "relay-"  # a file whose id starts so is only on its way to a chat, and goes after three days
+SHORT_LIVED = "relay-"  # starts the id of a file that is only on its way to a chat
+QUOTA_MB = 2000  # for all chats together
+TRIMMED_TO = 0.95  # of the quota, so that the next file does not need another search
 
 
 def add(file_id: str, person: str, file: Upload) -> Statement:
+    """Unless it is `attached` too, it is kept only while an upload of it is pending."""
     return insert(
         "files",
         "DO NOTHING",
@@ -21,6 +30,19 @@ def add(file_id: str, person: str, file: Upload) -> Statement:
     )
 
 
+async def store(db: Database, file_id: str, person: str, file: Upload, *beside: Statement) -> bool:
+    """Commits it together with the other statements. Returns False if the disk has no room for it."""
+    try:
+        await db.write(add(file_id, person, file), *beside)
+    except NoRoom:
+        return False
+    return True
+
+
+def attached(file_id: str, **columns: str | int | None) -> Statement:
+    return insert("attachments", "DO NOTHING", file=file_id, **columns)
+
+
 def drop(file_id: str) -> Statement:
     return Statement("DELETE FROM files WHERE id = ?", (file_id,))
 
@@ -28,3 +50,73 @@ def drop(file_id: str) -> Statement:
 async def load(db: Database, file_id: str) -> Upload | None:
     rows = await db.read("SELECT name, mime, data FROM files WHERE id = ?", file_id)
     return Upload(rows[0]["name"], rows[0]["mime"], rows[0]["data"]) if rows else None
+
+
+async def size(db: Database, file_id: str) -> int | None:
+    rows = await db.read("SELECT length(data) AS size FROM files WHERE id = ?", file_id)
+    return rows[0]["size"] if rows else None
+
+
+async def read_before(db: Database, conversation: str, origin: str) -> tuple[Upload, int | None] | None:
+    """What was stored of an attachment, and after how many characters it was cut."""
+    rows = await db.read(
+        "SELECT name, mime, data, cut_at FROM attachments JOIN files ON id = file"
+        " WHERE conversation = ? AND origin = ? LIMIT 1",
+        conversation,
+        origin,
+    )
+    return (Upload(rows[0]["name"], rows[0]["mime"], rows[0]["data"]), rows[0]["cut_at"]) if rows else None
+
+
+async def delete(db: Database, ids: Sequence[str]) -> None:
+    for file_id in ids:
+        with contextlib.suppress(NoRoom):  # SQLite overwrites what it deletes, by way of the WAL
+            await db.write(drop(file_id), Statement("DELETE FROM attachments WHERE file = ?", (file_id,)))
+
+
+async def delete_delivered(db: Database) -> None:
+    """A file is committed together with its upload, so the files must be read before the outbox."""
+    loose = await db.for_scans().read("SELECT id FROM files WHERE id NOT IN (SELECT file FROM attachments)")
+    waiting = await _being_uploaded(db) if loose else set()
+    await delete(db, [row["id"] for row in loose if row["id"] not in waiting])
+
+
+async def keep_within(db: Database, megabytes: int) -> None:
+    """Past the quota, whoever has the most loses their oldest file. One that is in use stays."""
+    quota, scans = megabytes * 1_000_000, db.for_scans()
+    if not quota or await _total(scans) <= quota:
+        return
+    await delete_delivered(db)
+    if (excess := await _total(scans) - TRIMMED_TO * quota) > 0:
+        idle = await scans.read(
+            "SELECT id, files.person, length(data) AS size FROM files JOIN attachments ON file = id"
+            " WHERE turn_id NOT IN (SELECT id FROM turns WHERE state <> 'finished') ORDER BY created_at DESC"
+        )
+        await delete(db, list(_fairly(idle, excess)))
+
+
+def _fairly(newest_first: Sequence[Row], excess: float) -> Iterator[str]:
+    owned = defaultdict[str, list[Row]](list)
+    for row in newest_first:
+        owned[row["person"]].append(row)
+    largest = sorted((-sum(row["size"] for row in rows), person) for person, rows in owned.items())
+    while excess > 0 and largest:
+        held, person = heapq.heappop(largest)
+        oldest = owned[person].pop()
+        yield oldest["id"]
+        excess -= oldest["size"]
+        if owned[person]:
+            heapq.heappush(largest, (held + oldest["size"], person))
+
+
+async def _total(db: Database) -> int:
+    return int((await db.read("SELECT COALESCE(sum(length(data)), 0) AS size FROM files"))[0]["size"])
+
+
+async def _being_uploaded(db: Database) -> set[str]:
+    rows = await db.for_scans().read("SELECT payload FROM outbox WHERE state = 'pending' AND kind = ?", Kind.UPLOAD)
+    ids = set()
+    for row in rows:
+        with contextlib.suppress(ValueError, TypeError, KeyError):  # a damaged parcel is never sent
+            ids.add(json.loads(row["payload"])["file"])
+    return ids

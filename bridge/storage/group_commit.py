@@ -3,10 +3,11 @@
 import asyncio
 import contextvars
 import logging
+import os
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from bridge.storage.database import Database, Row, Statement
+from bridge.storage.database import Database, NoRoom, Row, Statement, insert
 from channels.backoff import Backoff
 
 log = logging.getLogger(__name__)
@@ -14,10 +15,15 @@ log = logging.getLogger(__name__)
 Results = list[list[Row]]
 LARGEST_GROUP = 100  # their writers all go on in one round of the event loop
 CLOSE_WAIT = 3
+SMALL_WRITE = 256_000  # bytes; a disk that cannot take this much is full
 
 
 class CannotWrite(Exception):
     """A fault of the database that may pass. Nothing was committed."""
+
+
+class OutOfSpace(CannotWrite):
+    """The disk is full, or a write is too large for what is left of it."""
 
 
 class GroupCommit(Database):
@@ -43,11 +49,30 @@ class GroupCommit(Database):
             await asyncio.wait([self._committer], timeout=CLOSE_WAIT)
             self._committer.cancel()
 
+    async def _commit_what_fits(self, writes: list[Sequence[Statement]]) -> Sequence[Results | Exception]:
+        """The results of all the writes or, where space is short, of the first alone."""
+        # The first gets two tries of its own, each just after a small write has shown that the disk is not full.
+        for tried in (writes, writes[:1], writes[:1]):
+            try:
+                return await self._commit(tried)
+            except OutOfSpace as error:
+                if not await self._takes_small_write():
+                    raise
+                cause = error
+        log.error("A write was refused, since the database has no room for one so large: %s", cause)
+        return [NoRoom(str(cause))]
+
+    async def _takes_small_write(self) -> bool:
+        row = {"id": "probe", "person": "", "name": "", "mime": "", "created_at": 0}
+        probe = insert("files", **row, data=os.urandom(SMALL_WRITE))  # PostgreSQL would compress zeros
+        (result,) = await self._commit([[probe, Statement("DELETE FROM files WHERE id = 'probe'")]])
+        return not isinstance(result, Exception)
+
     async def _commit_queue(self) -> None:
         backoff = Backoff(0.05, 1)
         while group := self._queue[:LARGEST_GROUP]:
             try:
-                results = await self._commit([statements for statements, _ in group])
+                results = await self._commit_what_fits([statements for statements, _ in group])
             except CannotWrite as error:
                 if self.trouble != str(error):
                     log.error("The database cannot be written: %s. Work waits until it can.", error)
@@ -57,8 +82,8 @@ class GroupCommit(Database):
             if self.trouble:
                 log.warning("The database can be written again.")
                 self.trouble = None
-            del self._queue[: len(group)]
-            for (statements, committed), result in zip(group, results, strict=True):
+            del self._queue[: len(results)]
+            for (statements, committed), result in zip(group, results, strict=False):
                 for statement in () if isinstance(result, Exception) else statements:
                     if statement.after:
                         asyncio.get_running_loop().call_soon(statement.after)

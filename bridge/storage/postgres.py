@@ -19,7 +19,7 @@ from asyncpg import exceptions
 
 from bridge.common.secrets import redact
 from bridge.storage.database import Row, Statement
-from bridge.storage.group_commit import CannotWrite, GroupCommit, Results
+from bridge.storage.group_commit import CannotWrite, GroupCommit, OutOfSpace, Results
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,8 @@ LOST = (
     exceptions.OperatorInterventionError,
     exceptions.ReadOnlySQLTransactionError,  # the server has become a standby
 )
-PASSING = (exceptions.InsufficientResourcesError, exceptions.LockNotAvailableError, exceptions.PostgresSystemError)
+PASSING = (exceptions.InsufficientResourcesError, exceptions.LockNotAvailableError)
+SPACE_FAULTS = (exceptions.DiskFullError, exceptions.OutOfMemoryError, exceptions.PostgresSystemError)
 SETTINGS = {"application_name": "chatbridge", "synchronous_commit": "on", "lock_timeout": "5s"}
 
 
@@ -131,6 +132,10 @@ class Postgres(GroupCommit):
                         results.append(faulty.get(index) or await _run(self._writer, statements))
             except exceptions.TransactionRollbackError:
                 continue  # a deadlock with another worker's group
+            except SPACE_FAULTS as error:
+                with contextlib.suppress(Exception):  # what was rolled back keeps its space until a vacuum
+                    await self._writer.execute("VACUUM (SKIP_LOCKED) files", timeout=SILENCE / 3)
+                raise OutOfSpace(str(error)) from None
             except PASSING as error:
                 raise CannotWrite(str(error)) from None
             except Exception as error:

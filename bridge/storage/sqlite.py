@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import shutil
 import sqlite3
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ import filelock
 
 from bridge.common.errors import AdminError
 from bridge.storage.database import Database, EngineRunning, Statement
-from bridge.storage.group_commit import CannotWrite, GroupCommit, Results
+from bridge.storage.group_commit import SMALL_WRITE, CannotWrite, GroupCommit, OutOfSpace, Results
 
 T = TypeVar("T")
 
@@ -25,7 +26,9 @@ PASSING_FAULTS = {
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_CANTOPEN,
 }
+SPACE_FAULTS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}  # the latter for a quota, or a limit on a file's size
 BUSY_SECONDS = 1
+WAL_BYTES = 8_000_000  # what it shrinks to after a large write; twice its usual size
 
 
 @contextlib.contextmanager
@@ -101,9 +104,13 @@ class Sqlite(GroupCommit):
 
     async def _commit(self, writes: list[Sequence[Statement]]) -> Sequence[Results | Exception]:
         try:
-            return await self._writer.call(_commit, writes)
+            return await self._writer.call(_commit, writes, self._path)
         except sqlite3.Error as error:
-            raise CannotWrite(str(error)) from None
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in SPACE_FAULTS:
+                raise CannotWrite(str(error)) from None
+            with contextlib.suppress(sqlite3.Error):  # the WAL still has the space that the write took
+                await self._writer.call(_run, [Statement("PRAGMA wal_checkpoint(TRUNCATE)")])
+            raise OutOfSpace(str(error)) from None
 
 
 class _Scanner(Database):
@@ -134,6 +141,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None, cached_statements=256)
     connection.row_factory = sqlite3.Row
     connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+    connection.execute(f"PRAGMA journal_size_limit = {WAL_BYTES}")
     return connection
 
 
@@ -141,7 +149,17 @@ def _run(connection: sqlite3.Connection, statements: Sequence[Statement]) -> Res
     return [connection.execute(sql, params).fetchall() for sql, params, _ in statements]
 
 
-def _commit(connection: sqlite3.Connection, writes: list[Sequence[Statement]]) -> list[Results | Exception]:
+def _check_space(path: Path, writes: list[Sequence[Statement]]) -> None:
+    """A write needs its size twice. One that fits only the WAL would be committed, and then block every checkpoint."""
+    values = (value for statements in writes for statement in statements for value in statement.params)
+    size = sum(len(value) for value in values if isinstance(value, bytes | str))
+    with contextlib.suppress(OSError):
+        if size > 2 * SMALL_WRITE and (free := shutil.disk_usage(path).free) < 2 * size + WAL_BYTES:
+            raise OutOfSpace(f"the disk is full, with {free // 1_000_000} MB free")
+
+
+def _commit(connection: sqlite3.Connection, writes: list[Sequence[Statement]], path: Path) -> list[Results | Exception]:
+    _check_space(path, writes)
     faulty: dict[int, Exception] = {}
     while True:
         results: list[Results | Exception] = []

@@ -41,6 +41,7 @@ class StoredTable:
 # The engine's own, but for those in `personal.IN_CONVERSATIONS`. Accounts go last, since the rest is found by them.
 ENGINE_TABLES = (
     StoredTable("files", "id", aged_by="created_at"),
+    StoredTable("attachments", "file", exported=False),
     StoredTable("time_zones", "person", merge=zones.merge, split=zones.split),
     StoredTable("web_notes", "nonce", aged_by="at"),
     StoredTable("minutes", "person"),

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Sequence
 
+from bridge.storage import files
 from bridge.storage.database import Database
-from bridge.storage.files import SHORT_LIVED
 from bridge.storage.inbox import OPEN
 from bridge.storage.purging import Purge, purge
 from bridge.storage.tables import StoredTable
@@ -13,10 +13,7 @@ DAY = 24 * 3600
 PASSING_DAYS = 3  # longer than any platform repeats an event, or the outbox retries a send
 
 # The table, its key, and which of its rows go, given the time before which they are old.
-PASSING = (
-    ("inbox", "id", f"turn_id IS NULL AND received_at < ? AND NOT {OPEN}"),
-    ("files", "id", f"id LIKE '{SHORT_LIVED}%' AND created_at < ?"),
-)
+PASSING = (("inbox", "id", f"turn_id IS NULL AND received_at < ? AND NOT {OPEN}"),)
 _DONE = "turn_id NOT IN (SELECT id FROM turns WHERE state <> 'finished')"
 _LATEST = (
     "SELECT saved_at FROM snapshots AS own WHERE own.conversation = snapshots.conversation ORDER BY id DESC LIMIT 1"
@@ -39,3 +36,5 @@ async def tidy(db: Database, keep_days: int, tables: Sequence[StoredTable]) -> N
     for name, key, old, days in rules:
         if days:
             await purge(db, Purge(name, key, old, [time.time() - days * DAY]))
+    await purge(db, Purge("attachments", "file", "file NOT IN (SELECT id FROM files)"))
+    await files.delete_delivered(db)

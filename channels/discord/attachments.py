@@ -1,5 +1,6 @@
 """Describes a message's attachments, and fetches them later, when their signed addresses may have expired."""
 
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from mimetypes import guess_type
@@ -87,7 +88,7 @@ def _addresses(part: object) -> Iterator[str]:
 
 async def _fetch(url: str, limit: int) -> bytes:
     """Outside the SDK, which cannot stop early."""
-    data = bytearray()
+    data = io.BytesIO()  # which gives up its content without a copy
     with network_errors():
         async with (
             aiohttp.ClientSession(connector=network.connector(), timeout=FILE_TIMEOUT) as session,
@@ -96,6 +97,6 @@ async def _fetch(url: str, limit: int) -> bytes:
             if response.status != 200:
                 passing = response.status == 429 or response.status >= 500
                 raise (RetryLater if passing else Rejected)(f"Discord's file server answered {response.status}")
-            while len(data) <= limit and (chunk := await response.content.readany()):
-                data += chunk
-    return bytes(data)
+            while data.tell() <= limit and (chunk := await response.content.readany()):
+                data.write(chunk)
+    return data.getvalue()

@@ -1,5 +1,7 @@
 """Uploads and downloads."""
 
+import io
+
 import aiohttp
 from yarl import URL
 
@@ -36,15 +38,15 @@ async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
         raise Rejected("the file is not stored at Slack")
     # aiohttp drops this header if it is redirected to another origin.
     headers = {"Authorization": f"Bearer {api.tokens['bot_token']}"}
-    data = bytearray()
+    data = io.BytesIO()  # which gives up its content without a copy
     with network_errors():
         async with api.session.get(attachment.ref, headers=headers, timeout=TIMEOUT) as response:
             _check(response)
             if response.content_type == "text/html" and (response.history or attachment.mime != "text/html"):
                 raise Rejected("Slack sent its sign-in page in place of the file; the app needs the scope files:read")
-            while len(data) <= limit and (chunk := await response.content.readany()):
-                data += chunk
-    return bytes(data)
+            while data.tell() <= limit and (chunk := await response.content.readany()):
+                data.write(chunk)
+    return data.getvalue()
 
 
 def _may_get_token(api: Api, url: str) -> bool:

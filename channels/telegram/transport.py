@@ -1,5 +1,6 @@
 """Calls the Bot API through aiogram, with plain dicts both ways, and translates its errors."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
@@ -80,15 +81,15 @@ class Transport:
 
     async def download(self, file_id: str, limit: int) -> bytes:
         file = await self.call("getFile", file_id=file_id)
-        content = bytearray()
+        content = io.BytesIO()  # which gives up its content without a copy
         with self._translating():
             url = self._server.file_url(self._token, file["file_path"])
             async with aclosing(self._bot.session.stream_content(url, timeout=_timeout(FILE_TIMEOUT))) as chunks:
                 async for chunk in chunks:
-                    content += chunk
-                    if len(content) > limit:
+                    content.write(chunk)
+                    if content.tell() > limit:
                         break
-        return bytes(content)
+        return content.getvalue()
 
     async def close(self) -> None:
         if "_bot" in vars(self):

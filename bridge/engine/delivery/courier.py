@@ -13,6 +13,7 @@ from bridge.common.clock import steady_time
 from bridge.common.ids import new_id
 from bridge.common.secrets import redact
 from bridge.common.vitals import Vitals
+from bridge.engine.delivery.file_slots import file_slot
 from bridge.engine.delivery.packing import Layout, pack, spilled
 from bridge.engine.delivery.platforms import Platforms
 from bridge.engine.workers import Bell, SharedWorkers
@@ -215,9 +216,11 @@ class Courier:
         await self._db.cluster.confirm()  # the search may have taken long
         if not parcel.file:
             return await channel.send(chat, message)
-        if not (file := await files.load(self._db, parcel.file)):
-            raise Rejected("the file has been erased")
-        return await channel.upload(chat, replace(file, spoiler=parcel.spoiler), message)
+        async with file_slot(await files.size(self._db, parcel.file) or 0, chat.platform):
+            if not (file := await files.load(self._db, parcel.file)):
+                raise Rejected("the file has been erased")
+            await self._db.cluster.confirm()  # and so may the wait for a slot
+            return await channel.upload(chat, replace(file, spoiler=parcel.spoiler), message)
 
     async def _replace(self, chat: Chat, target: str, message: Outgoing) -> bool:
         channel = self._platforms[chat.platform].channel

@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 
+from bridge.engine.delivery.file_slots import file_slot, size_class
 from bridge.engine.delivery.pacing import Pacer
 from bridge.engine.settings import Settings
 from channels.backoff import Backoff
@@ -49,16 +50,37 @@ class Platform:
         task.add_done_callback(self._background.discard)
         return task
 
-    async def download(self, attachment: Attachment, limit: int) -> bytes | None:
-        """None if it cannot be had. More than `limit` bytes means that it is too big."""
+    @contextlib.asynccontextmanager
+    async def downloaded(
+        self, attachment: Attachment, limit: int, person: str, deadline: float, seconds: float | None = None
+    ) -> AsyncIterator[bytes | None]:
+        """None if it cannot be had within `seconds`. More than `limit` bytes means that it is too big.
+
+        The content counts against the bound on memory until the block ends, so keep no reference to it. Raises
+        `TimeoutError` if its turn has not come by the deadline, which is on the event loop's clock.
+        """
         await self.ready.wait()
+        size = attachment.size or 0
+        while True:
+            most = int(min(limit, size_class(size)))
+            async with file_slot(size, person, deadline):
+                data = None
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(seconds):
+                        data = await self._download(attachment, most)
+                if data is None or len(data) <= most or most == limit:
+                    yield data
+                    return
+                size, data = most + 1, None  # it is larger than the platform said
+
+    async def _download(self, attachment: Attachment, limit: int) -> bytes | None:
         backoff = Backoff()
         for attempts_left in reversed(range(DOWNLOAD_ATTEMPTS)):
             try:
                 return await self.channel.download(attachment, limit)
-            except SendError as error:
+            except (SendError, ValueError) as error:  # the latter for another platform's, after /retry
                 log.warning("Could not download an attachment: %s", error)
-                if isinstance(error, Rejected) or not attempts_left:
+                if isinstance(error, Rejected | ValueError) or not attempts_left:
                     break
                 await backoff.wait(error)
         return None

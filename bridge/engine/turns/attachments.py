@@ -1,7 +1,10 @@
 """Reads a turn's attachments into what the model can take, and says plainly what could not be read."""
 
+import asyncio
+import contextlib
+import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -31,6 +34,7 @@ log = logging.getLogger(__name__)
 MOST_FILES = MOST_IMAGES
 MOST_TEXT_BYTES = 200_000  # for all of a turn's documents together
 IMAGE_TOKENS = 1000
+WAIT_SHARE = 0.5  # of a turn's time, after which its files wait no longer for other people's
 
 Transcriber = RemoteTranscriber | LocalTranscriber
 
@@ -46,6 +50,17 @@ class _Skipped(Exception):
 class Media:
     parts: list[AnyPart] = field(default_factory=list)  # files, and what was said in recordings
     remarks: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What holds for all of a turn's attachments."""
+
+    platform: Platform
+    turn: Turn
+    vision: bool
+    room: int  # bytes of text for each document
+    deadline: float
 
 
 class AttachmentReader:
@@ -70,71 +85,106 @@ class AttachmentReader:
         ]
         documents = sum(file.kind == "file" for *_, file in attachments[:MOST_FILES]) or 1
         room = min(MOST_TEXT_BYTES, context_tokens * BYTES_PER_TOKEN // 2) // documents
+        deadline = asyncio.get_running_loop().time() + WAIT_SHARE * self._settings.config.limits.turn_seconds
+        reading = _Reading(platform, turn, vision, room, deadline)
         for index, (content, origin, attachment) in enumerate(attachments):
             try:
                 if index >= MOST_FILES:
                     raise _Skipped("file_too_many", files=MOST_FILES)
                 if attachment.kind == "audio":
-                    media.parts.append(Text(spoken(content, await self._transcribe(platform, attachment)), **origin))
+                    media.parts.append(Text(spoken(content, await self._transcribe(reading, attachment)), **origin))
                     continue
                 if attachment.kind == "sticker" and attachment.ref and vision:
                     attachment = replace(attachment, kind="image")
-                file, cut_at = await self._file(platform, attachment, vision, room)
                 file_id = f"{turn.id}f{len(turn.requests)}-{index}"  # a turn that takes more messages numbers anew
-                media.parts.append(replace(await self._keep(file_id, turn.person, file), **origin))
+                file, cut_at = await self._keep(reading, attachment, file_id)
+                media.parts.append(replace(file, **origin))
                 if cut_at is not None:
                     raise _Skipped("file_cut", characters=cut_at)
             except _Skipped as skipped:
                 remark = say(skipped.phrase, locale, name=escape(_name(attachment)), **skipped.fields)
                 if remark not in media.remarks:
                     media.remarks.append(remark)
+        if media.parts:
+            await files.keep_within(self._db, files.QUOTA_MB)
         return media
 
-    async def _file(
-        self, platform: Platform, attachment: Attachment, vision: bool, room: int
-    ) -> tuple[Upload, int | None]:
-        """A picture made fit for the model or a document's text, and after how many characters that was cut."""
+    async def _keep(self, reading: _Reading, attachment: Attachment, file_id: str) -> tuple[FileRef, int | None]:
+        """Stores a picture made fit for the model or a document's text. Says after how many characters that was cut."""
         if attachment.kind not in ("image", "file"):
             raise _Skipped("file_sticker" if attachment.kind == "sticker" else "file_unsupported")
-        data = await self._download(platform, attachment)
+        turn, conversation = reading.turn, reading.turn.record.conversation
+        origin = hashlib.sha256(f"{attachment.ref} {attachment.size}".encode(errors="replace")).hexdigest()
+        attached = {"person": turn.person, "conversation": conversation, "turn_id": turn.id, "origin": origin}
+
+        async def store(file: Upload, cut_at: int | None) -> tuple[FileRef, int | None]:
+            record = files.attached(file_id, **attached, cut_at=cut_at)
+            if not await files.store(self._db, file_id, turn.person, file, record):
+                raise _Skipped("file_no_room")
+            image = file.mime.startswith("image/")
+            tokens = IMAGE_TOKENS if image else len(file.data) // BYTES_PER_TOKEN
+            return FileRef(file_id, file.name, image, tokens), cut_at
+
         try:
-            if image_type(data):
-                if not vision:
-                    raise _Skipped("file_no_vision")
-                return Upload(_name(attachment), *await read_picture(data)), None
-            text, cut = await read_document(attachment.name, attachment.mime, data, most_chars=room)
-        except Unreadable as error:
-            raise _Skipped(f"file_{error.reason}") from None
-        # Tokens go by bytes: a Chinese character costs three times a Latin one.
-        kept = text.encode(errors="replace")[:room].decode(errors="ignore")
-        cut = cut or len(kept) < len(text)
-        content = storable(f"{kept}\n[The rest is cut off.]" if cut else kept)
-        return Upload(_name(attachment), "text/plain", content.encode()), len(kept) if cut else None
+            async with self._downloaded(reading, attachment) as data:
+                return await store(*await _parsed(reading, attachment, data))
+        except _Skipped as skipped:
+            # After /retry the platform may no longer have it, or be another one.
+            if skipped.phrase not in ("file_unavailable", "file_busy") or not attachment.ref:
+                raise
+            if not (earlier := await files.read_before(self._db, conversation, origin)):
+                raise
+        file, cut_at = earlier
+        if not file.mime.startswith("image/"):
+            return await store(*_text(reading, attachment, file.data.decode()[:cut_at], cut=cut_at is not None))
+        if not reading.vision:
+            raise _Skipped("file_no_vision")
+        return await store(file, None)
 
-    async def _keep(self, file_id: str, person: str, file: Upload) -> FileRef:
-        await self._db.write(files.add(file_id, person, file))
-        image = file.mime.startswith("image/")
-        tokens = IMAGE_TOKENS if image else len(file.data) // BYTES_PER_TOKEN
-        return FileRef(file_id, file.name, image, tokens)
-
-    async def _transcribe(self, platform: Platform, attachment: Attachment) -> str:
+    async def _transcribe(self, reading: _Reading, attachment: Attachment) -> str:
         if not self.transcriber:
             raise _Skipped("voice_off")
         try:
-            text = await self.transcriber.transcribe(attachment.name, await self._download(platform, attachment))
+            async with self._downloaded(reading, attachment) as data:
+                return storable(await self.transcriber.transcribe(attachment.name, data))
         except SpeechError as error:
             log.warning("Could not transcribe a voice note: %s", error)
             raise _Skipped("voice_failed") from None
-        return storable(text)
 
-    async def _download(self, platform: Platform, attachment: Attachment) -> bytes:
+    @contextlib.asynccontextmanager
+    async def _downloaded(self, reading: _Reading, attachment: Attachment) -> AsyncIterator[bytes]:
         megabytes = self._settings.config.limits.file_mb
-        if (attachment.size or 0) <= (limit := megabytes * 1_000_000):
-            if (data := await platform.download(attachment, limit)) is None:
-                raise _Skipped("file_unavailable")
-            if len(data) <= limit:
-                return data
-        raise _Skipped("file_too_big", mb=megabytes)
+        if (attachment.size or 0) > (limit := megabytes * 1_000_000):
+            raise _Skipped("file_too_big", mb=megabytes)
+        try:
+            async with reading.platform.downloaded(attachment, limit, reading.turn.person, reading.deadline) as data:
+                if data is None:
+                    raise _Skipped("file_unavailable")
+                if len(data) > limit:
+                    raise _Skipped("file_too_big", mb=megabytes)
+                yield data
+        except TimeoutError:
+            raise _Skipped("file_busy") from None
+
+
+async def _parsed(reading: _Reading, attachment: Attachment, data: bytes) -> tuple[Upload, int | None]:
+    try:
+        if not image_type(data):
+            text, cut = await read_document(attachment.name, attachment.mime, data, most_chars=reading.room)
+            return _text(reading, attachment, text, cut=cut)
+        if not reading.vision:
+            raise _Skipped("file_no_vision")
+        return Upload(_name(attachment), *await read_picture(data)), None
+    except Unreadable as error:
+        raise _Skipped(f"file_{error.reason}") from None
+
+
+def _text(reading: _Reading, attachment: Attachment, text: str, *, cut: bool) -> tuple[Upload, int | None]:
+    # Tokens go by bytes: a Chinese character costs three times a Latin one.
+    kept = text.encode(errors="replace")[: reading.room].decode(errors="ignore")
+    cut = cut or len(kept) < len(text)
+    content = storable(f"{kept}\n[The rest is cut off.]" if cut else kept)
+    return Upload(_name(attachment), "text/plain", content.encode()), len(kept) if cut else None
 
 
 def _name(attachment: Attachment) -> str:

@@ -19,6 +19,7 @@ from channels.messages import Attachment, Bubble, Chat, Outgoing, Upload
 BACKLOG = 4  # this many waiting messages are merged
 MOST_MERGED = 100
 FETCH_SECONDS = 30  # what follows a file waits for it, so a side that is down gets no longer than this
+WAIT_SECONDS = 120  # behind other people's files
 
 
 class Preparer:
@@ -83,15 +84,18 @@ class Preparer:
             return self._name_instead(chat, parcel, file, "relay_spoiler")
         upload = outbox.rewrite(replace(parcel, kind=Kind.UPLOAD, extra=None, spoiler=file.spoiler))
         limit = min(channel.capabilities.upload_limit, self._settings.config.limits.file_mb * 1_000_000)
-        if (stored := await files.load(self._db, file_id)) and len(stored.data) <= limit:
+        if (size := await files.size(self._db, file_id)) is not None and size <= limit:
             return [upload]
-        data = None
-        if file.ref and (file.size or 0) <= limit and fetch["platform"] in self._platforms:
+        if file.ref and (file.size or 0) <= limit and (source := self._platforms.get(fetch["platform"])):
+            deadline = asyncio.get_running_loop().time() + WAIT_SECONDS
             with contextlib.suppress(TimeoutError):
-                data = await asyncio.wait_for(self._platforms[fetch["platform"]].download(file, limit), FETCH_SECONDS)
-        if data is not None and len(data) <= limit:
-            fetched = Upload(storable(file.name), file.mime or "application/octet-stream", data)
-            return [files.add(file_id, fetch["person"], fetched), upload]
+                async with source.downloaded(file, limit, fetch["person"], deadline, FETCH_SECONDS) as data:
+                    if data is not None and len(data) <= limit:
+                        fetched = Upload(storable(file.name), file.mime or "application/octet-stream", data)
+                        # Written here, so that it is out of memory before the next download begins.
+                        if await files.store(self._db, file_id, fetch["person"], fetched, upload):
+                            await files.keep_within(self._db, files.QUOTA_MB)
+                            return [upload]
         return self._name_instead(chat, parcel, file, "relay_no_file")
 
     def _name_instead(self, chat: Chat, parcel: Parcel, file: Attachment, why: str) -> list[Statement]:

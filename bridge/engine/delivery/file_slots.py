@@ -1,0 +1,24 @@
+"""Bounds the memory of all files that are being downloaded, parsed, transcribed or uploaded."""
+
+import asyncio
+import contextlib
+import math
+from collections.abc import AsyncIterator
+
+from bridge.llm.slots import FairSlots
+
+# The largest size in each class, and its slots. A file waits only behind those of its own class.
+_CLASSES = {250_000: FairSlots(lambda: 40), 4_000_000: FairSlots(lambda: 4), math.inf: FairSlots(lambda: 2)}
+
+
+def size_class(size: int) -> float:
+    return next(largest for largest in _CLASSES if size <= largest)
+
+
+@contextlib.asynccontextmanager
+async def file_slot(size: int, owner: str, deadline: float | None = None) -> AsyncIterator[None]:
+    """Owners take turns. `deadline` is on the event loop's clock, and limits only the wait."""
+    async with contextlib.AsyncExitStack() as held:
+        async with asyncio.timeout_at(deadline):
+            await held.enter_async_context(_CLASSES[size_class(size)].hold(owner))
+        yield
