@@ -196,8 +196,8 @@ async def test_the_admins_are_told_once(bot, ada, model, platform):
     for _ in range(2):
         await bot.spawn(("-c", quickly), discord={"admins": [platform.user_id(1)]})
         await ada.ask("hello")
-        await until(lambda: bot.rows("SELECT seen_at FROM incidents WHERE told = 1") != seen_at)
-        seen_at += bot.rows("SELECT seen_at FROM incidents")
+        await until(lambda last=seen_at: bot.rows("SELECT seen_at FROM incidents WHERE told = 1") != last)
+        seen_at = bot.rows("SELECT seen_at FROM incidents")
         await bot.settled(0)
         await bot.stop()
     (alert,) = (text for text in ada.seen if text != "Fine")
