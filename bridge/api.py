@@ -28,6 +28,7 @@ from bridge.engine.hooks.registry import Registry, Route, Router, SettingsSubcom
 from bridge.engine.hooks.verdicts import Accepted, Overrun, Refused, Verdict, Why, figure, local_time
 from bridge.engine.settings import Settings
 from bridge.engine.workers import Bell
+from bridge.llm.prices import is_free, unpriced
 from bridge.media.documents import HTML, OFFICE, read_document
 from bridge.media.parsing import Unreadable
 from bridge.storage import accounts, chats, citations, files, outbox
@@ -93,6 +94,7 @@ __all__ = [
     "files",
     "forward_labels",
     "insert",
+    "is_free",
     "local_time",
     "marks",
     "message_labels",
@@ -109,6 +111,7 @@ __all__ = [
     "storable",
     "take_back",
     "today",
+    "unpriced",
     "update",
     "upsert",
 ]

@@ -1,11 +1,12 @@
 """What a request costs: by the config, else as the provider reports, else by the prices of known models."""
 
+import asyncio
 import json
 import logging
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from bridge.config.schema import Model
@@ -64,18 +65,29 @@ def look_up_in_background(models: Iterable[Model]) -> None:
         threading.Thread(target=look_up, args=[models], daemon=True).start()
 
 
+async def wait_for_look_up() -> bool:
+    """Whether one was running. Until it ends, a model's window may seem smaller than it is."""
+    if running := _looking.locked():
+        await asyncio.to_thread(look_up, [])
+    return running
+
+
 def _not_looked_up(models: Iterable[Model]) -> list[tuple[str, str]]:
     keys = dict.fromkeys((model.base_url or "", model.name) for model in models)
     hosted = (key for key in keys if key[0].startswith("https://") and not key[0].startswith(LOOPBACK))
     return [key for key in hosted if key not in _known]
 
 
-def has_prices(model: Model) -> bool:
-    """Blocks, unless the config has them."""
-    if not {"price_in", "price_out"} <= model.model_fields_set:
-        look_up([model])
-        return _listed(model, 0) is not None
-    return True
+def unpriced(models: Mapping[str, Model]) -> list[str]:
+    """The names of the remote ones whose prices are neither set nor known. Blocks, unless all are set."""
+    unset = {
+        name: model
+        for name, model in models.items()
+        if model.base_url and not {"price_in", "price_out"} <= model.model_fields_set
+    }
+    if unset:
+        look_up(unset.values())
+    return [name for name, model in unset.items() if _listed(model, 0) is None]
 
 
 def is_free(model: Model) -> bool:

@@ -77,6 +77,7 @@ async def test_a_picture_is_sent_and_usage_is_booked(bot, ada, platform, provide
     (step,) = model_steps(bot)
     figures = [step[key] for key in ("tokens_in", "tokens_cached", "tokens_out", "tokens_weighed", "cost")]
     assert figures == [100, 80, 30, 20 + 8 + 30, pytest.approx(0.02 + 0.008 + 0.3)]
+    assert bot.rows("SELECT tokens, money FROM usage") == [(step["tokens_weighed"], step["cost"])]
 
 
 async def test_an_empty_reply_after_a_tool_is_asked_for_again(bot, ada, provider, runs):

@@ -6,12 +6,15 @@ import sys
 
 import pytest
 
+from bridge.app.plugins import load_config
+from bridge.common.errors import AdminError
 from bridge.config.schema import Model
 from bridge.llm import prices
 from bridge.llm.endpoint import DEFAULT_CONTEXT_TOKENS, Endpoint
 from bridge.llm.formats.base import openai_usage
 from bridge.llm.response import TokenUsage
 from chatbridge_testkit.model import fails, says
+from chatbridge_testkit.waiting import until
 from tests.engine.helpers import NO_RETRIES, tool
 from tests.fakes.fixtures import only
 
@@ -28,14 +31,31 @@ def test_a_known_model_has_prices_and_a_window_unless_the_config_sets_them():
     assert prices.cost_of(known, TokenUsage(300_000, 0)) == pytest.approx(1.8)  # a long prompt costs double
     assert prices.weighed_tokens(known, CACHED) == 10_000 + 8000 + 12_500 + 1000
     assert prices.cost_of(Model(**CLAUDE, price_in=30, price_out=0), CACHED) == pytest.approx(0.915)
-    assert (prices.has_prices(known), prices.has_prices(unknown)) == (True, False)
+    assert prices.unpriced({"known": known, "unknown": unknown}) == ["unknown"]
     models = (known, unknown, Model(**CLAUDE, context_tokens=9000))
     assert [Endpoint("", model).context_tokens for model in models] == [200_000, DEFAULT_CONTEXT_TOKENS, 9000]
 
 
+async def test_a_look_up_in_the_background_can_be_waited_for():
+    model = Model(base_url="https://api.openai.com/v1", name="gpt-4o-mini")
+    prices.look_up_in_background([model])
+    await until(prices._looking.locked)
+    assert await prices.wait_for_look_up()
+    assert (Endpoint("", model).context_tokens, await prices.wait_for_look_up()) == (128_000, False)
+
+
+def test_a_money_budget_needs_no_prices_for_a_known_model(tmp_path):
+    text = "[limits]\nmoney_per_day = 1\n[model]\nbase_url = '{base_url}'\nname = '{name}'"
+    (file := tmp_path / "config.toml").write_text(text.format(**CLAUDE))
+    assert load_config(file).limits.money_per_day == 1
+    file.write_text(text.format(**UNKNOWN))
+    with pytest.raises(AdminError, match="set price_in and price_out"):
+        load_config(file)
+
+
 def test_a_server_on_this_machine_is_not_looked_up(monkeypatch):
     monkeypatch.setattr("subprocess.run", pytest.fail)
-    assert not prices.has_prices(Model(base_url="http://localhost:11434/v1", name="gpt-4o"))
+    assert prices.unpriced({"local": Model(base_url="http://localhost:11434/v1", name="gpt-4o")}) == ["local"]
 
 
 def test_the_provider_s_own_figure_counts_unless_the_config_has_prices():

@@ -16,7 +16,9 @@ from bridge.llm.messages import (
     clip,
     estimate_tokens,
     exchanges,
+    repaired,
     user,
+    with_notices_apart,
 )
 from bridge.llm.models import Caller, Models
 from turnreply import Ending, Failure, strip_reasoning
@@ -63,7 +65,7 @@ def estimate_text_tokens(messages: list[Message]) -> int:
 async def _summarise(models: Models, caller: Caller, old: list[Message]) -> str | None:
     """Folds the text in, piece by piece. An overflow halves the piece, since the window may be smaller than set."""
     piece = models.window(caller) * BYTES_PER_TOKEN * 3 // 4
-    rest, summary = "\n".join(map(_line, old)), ""
+    rest, summary = "\n".join(map(_line, repaired(with_notices_apart(old)))), ""
     while rest:
         text = f"{SUMMARY_HEADING}{summary}\n\n{rest[:piece]}" if summary else rest[:piece]
         outcome = await Run(models, caller, INSTRUCTIONS, Progress([user(text)])).execute()

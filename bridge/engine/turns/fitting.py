@@ -18,6 +18,7 @@ from bridge.llm.messages import (
     exchanges,
     user,
 )
+from bridge.llm.prices import wait_for_look_up
 from bridge.llm.request import shown_images
 from bridge.storage import files as stored_files
 from channels.messages import Upload
@@ -69,6 +70,9 @@ class Fitting:
         """`overhead` is the tokens of the system prompt and the tools."""
         window = self.window or self._models.window(self._turn.caller)
         if overhead + estimate_tokens([*self._earlier(), *self._progress.messages]) <= COMPACT_AT * window:
+            return
+        if await wait_for_look_up():
+            await self.prepare(overhead)
             return
         if (own := self._own(overhead)) > FULL * window and self._own_files():
             self._cut_own_files(window)

@@ -24,7 +24,6 @@ from bridge.api import (
 from bridge.features.budgets import store
 from bridge.features.budgets.config import Budgets, PricedModels
 
-TOKENS_PER_PRICE = 1_000_000
 CHARTED_DAYS = 30
 
 
@@ -56,11 +55,7 @@ def _overrun(settings: Settings, account: str) -> Query[Overrun | None]:
 
 
 def _charge(turn: TurnContext, end: TurnEnd) -> Iterator[Statement]:
-    config, tokens, money = turn.settings.config, 0, 0.0
-    for use in end.uses:
-        model = config.all_models.get(use.model, config.model)
-        tokens += use.tokens_in + use.tokens_out
-        money += (use.tokens_in * model.price_in + use.tokens_out * model.price_out) / TOKENS_PER_PRICE
+    tokens, money = sum(use.tokens_weighed for use in end.uses), sum(use.cost for use in end.uses)
     if end.uses:
         yield store.add_turn(turn.account, _today(turn.settings), tokens, money)
 

@@ -2,7 +2,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from bridge.api import Amount, Config, Limits, Quota
+from bridge.api import Amount, Config, Limits, Quota, is_free, unpriced
 
 
 class Budgets(Limits):
@@ -21,10 +21,9 @@ class PricedModels(Config):
         if not (isinstance(limits, Budgets) and (limits.money_per_day or limits.total_money_per_day)):
             return self
         key = "limits.money_per_day" if limits.money_per_day else "limits.total_money_per_day"
-        for name, model in self.all_models.items():
-            if model.base_url and not {"price_in", "price_out"} <= model.model_fields_set:
-                table = "model" if model is self.model else f"models.{name}"
-                raise ValueError(f"{key}: set price_in and price_out under [{table}] (0 if it is free)")
-        if not any(model.price_in or model.price_out for model in self.all_models.values()):
+        if names := unpriced(self.all_models):
+            table = "model" if self.all_models[names[0]] is self.model else f"models.{names[0]}"
+            raise ValueError(f"{key}: set price_in and price_out under [{table}] (0 if it is free)")
+        if all(map(is_free, self.all_models.values())):
             raise ValueError(f"{key}: no model has a price above 0; set price_in and price_out under [model]")
         return self
