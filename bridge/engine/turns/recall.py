@@ -39,7 +39,7 @@ async def _vetted(db: Database, history: History) -> History:
     if await transcript.group_used_tools(db.for_scans(), conversation):
         start = await behind_summary(db, conversation, messages)
     else:
-        start = [replace(summary, parts=tuple(replace(part, at=time.time()) for part in summary.parts))]
+        start = [replace(summary, parts=tuple(replace(part, at=0) for part in summary.parts))]  # long ago
     await db.write(*history.rewrite([*start, *messages[1:]]))
     return history
 
