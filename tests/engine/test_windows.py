@@ -192,7 +192,7 @@ async def test_a_long_message_that_is_dropped_whole(bot, ada, model, phrase, res
     if restarts:
         await bot.restart()
     model.respond = Server(4096)
-    assert await ada.ask("My name?") == [phrase("files_unseen", names="long.txt"), "Fine"]
+    assert await ada.ask("My name?") == [phrase("file_cut", name="long.txt", characters=6144), "Fine"]
     assert "Ada" in sent(model)
 
 
@@ -201,6 +201,8 @@ async def test_a_first_message_that_is_cut(bot, ada, model, phrase):
     await bot.start()
     remark, answer = await ada.ask("Read", document("long", 40_000))
     assert (remark[:20], answer) == (phrase("file_cut", name="", characters=0)[:20], "Fine")
+    assert await ada.ask("And?") == ["Fine"]
+    assert "long-opening" in sent(model)
 
 
 @pytest.mark.parametrize(

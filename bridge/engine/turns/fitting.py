@@ -84,14 +84,14 @@ class Fitting:
             else:
                 await self._summarise_for_all(KEEP * window)
             self._skip(max(FULL * window - own, 1.5 * KEEP * window))
-        self._hide_earlier_files(FULL * window - own)
+        self._give_up_earlier_files(window, own)
 
     async def shrink(self, error: ModelError, overhead: int) -> bool:
         """Gives up the next thing, after a request that was too long. False if nothing is left."""
         size = self.size(overhead)
         window = error.window if error.window and error.window < size else int(AFTER_REFUSAL * size)
         self.window = window
-        self._hide_earlier_files(FULL * window - self._own(overhead))
+        self._give_up_earlier_files(window, self._own(overhead))
         if self.size(overhead) == size and self._own(0) > OWN_SHARE * window:
             self._cut_own_files(window)
             self._cut_results()
@@ -152,12 +152,14 @@ class Fitting:
         )
         return replace(message, parts=tuple(parts))
 
-    def _hide_earlier_files(self, room: float) -> None:
-        files = self._files(earlier := self._earlier())
-        size = estimate_text_tokens(earlier) + sum(tokens for _, tokens in files)
+    def _give_up_earlier_files(self, window: int, own: int) -> None:
+        """A document that is too long for this window keeps the start that its own turn would get, if that fits."""
+        files, share = self._files(earlier := self._earlier()), int(OWN_SHARE * window)
+        excess = own + estimate_text_tokens(earlier) + sum(tokens for _, tokens in files) - FULL * window
         for file, tokens in files:
-            if size > room:
-                self.room[file.id], size = 0, size - tokens
+            if excess > 0:
+                self.room[file.id] = share if not file.image and SHORTEST_DOCUMENT <= share <= tokens - excess else 0
+                excess -= tokens - self.room[file.id]
 
     def _cut_own_files(self, window: int) -> None:
         files, room = self._own_files(), int(OWN_SHARE * window)

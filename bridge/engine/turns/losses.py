@@ -42,7 +42,7 @@ def losses(messages: list[Message], fitting: Fitting, answered: Answered) -> Ite
         elif file.image and (refused or not answered.endpoint.model.vision):
             yield Loss(file.id, "file_no_vision", file.name)
         elif characters := fitting.room.get(file.id) and fitting.characters.get(file.id):
-            yield Loss(f"{file.id} cut", "file_cut", file.name, characters)
+            yield Loss(f"{file.id} {characters}", "file_cut", file.name, characters)
         elif file.id in fitting.room or (file.image and file.id not in answered.request.images):
             yield Loss(file.id, "files_unseen", file.name)
     if OLD_CALLS in answered.left_out:
