@@ -51,7 +51,7 @@ async def assert_unharmed(bot, model):
     assert await bot.ask("hello", "2") == "Re: hello"
     assert "Keeps bees" in model.requests[-1]["messages"][0]["content"]
     assert ("user", "I keep bees") in model.heard()
-    await until(lambda: bot.rows("SELECT turns, tokens FROM usage WHERE person = 'terminal:2'") == [(2, 330)])
+    assert bot.rows("SELECT turns, tokens FROM usage WHERE person = 'terminal:2'") == [(2, 330)]
     assert set(bot.endings()) == {"answered"}
 
 

@@ -48,12 +48,24 @@ class Finisher:
             await self._commit(turn, outcome, preview, sides, [step for _, steps in additions for step in steps])
         except Exception:
             log.exception("The turn's ending could not be stored")
-            end = replace(end, outcome=await self._commit_less(turn, outcome, preview, sides))
-            for hook, statements in additions:
-                with guarded(hook):
-                    await self._services.db.write(*statements)
+            if not await self._commit_without_one(turn, outcome, preview, sides, [steps for _, steps in additions]):
+                end = replace(end, outcome=await self._commit_less(turn, outcome, preview, sides))
+                for hook, statements in additions:
+                    with guarded(hook):
+                        await self._services.db.write(*statements)
         each(registry.after_commit, context, end)
         log.info("Turn ended in %s: %s", turn.record.chat.key, end.outcome.failure or end.outcome.ending)
+
+    async def _commit_without_one(
+        self, turn: Turn, outcome: Outcome, preview: Preview, sides: list[Chat], additions: list[list[Statement]]
+    ) -> bool:
+        """If one hook is at fault, what the others added, such as a charge, still goes with the reply."""
+        for suspect in filter(None, reversed(additions)):
+            others = [step for steps in additions if steps is not suspect for step in steps]
+            with contextlib.suppress(Exception):
+                await self._commit(turn, outcome, preview, sides, others)
+                return True
+        return False
 
     async def _commit_less(self, turn: Turn, outcome: Outcome, preview: Preview, sides: list[Chat]) -> Outcome:
         """Without what the hooks added, and failing that with a notice in place of the answer.
