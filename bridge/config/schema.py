@@ -43,6 +43,7 @@ class Model(Table):
     api_key: Key = NO_SECRET
     local: str | None = None
     fallbacks: list[str] = Field(default_factory=list)
+    public: bool = False  # people who are not admins may switch to it
     context_tokens: Count | None = None
     vision: bool = True
     tools: bool = True
@@ -76,6 +77,7 @@ class Persona(Table):
     model: str | None = None
     mode: Mode | None = None
     tools: list[str] | None = None
+    public: bool = False  # people who are not admins may switch to it, and get its model with it
 
     @cached_property
     def instructions(self) -> str | None:

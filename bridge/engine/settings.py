@@ -60,13 +60,12 @@ class Settings:
     def respond(self, record: ChatRecord) -> str:
         return next((place.respond for place in self._places(record) if place.respond), "addressed")
 
-    def profile(self, record: ChatRecord) -> Profile:
-        """What a command chose wins over the config, for as long as the config still defines it."""
-        config = self.config
-        choices = (record.persona, *(place.persona for place in self._places(record)))
-        name = next((choice for choice in choices if choice and choice in config.all_personas), DEFAULT)
-        persona, base = config.all_personas[name], config.assistant
-        model = record.model if record.model in config.all_models else None
+    def profile(self, record: ChatRecord, *, admin: bool) -> Profile:
+        """What a command chose wins over the config, for as long as its chooser could choose it again."""
+        by_admin = admin or not record.private  # in a group nobody else can choose
+        name = self._persona(record, by_admin)
+        persona, base = self.config.all_personas[name], self.config.assistant
+        model = record.model if record.model and record.model in self.models_for(record, admin=by_admin) else None
         return Profile(
             persona=name,
             instructions=persona.instructions or base.instructions,
@@ -74,6 +73,25 @@ class Settings:
             mode=record.mode or persona.mode or base.mode or "chat",
             tools=base.tools if persona.tools is None else persona.tools,
         )
+
+    def personas_for(self, record: ChatRecord, *, admin: bool) -> list[str]:
+        """Those that a person may switch to."""
+        own = self._own_persona(record)
+        return [name for name, persona in self.config.all_personas.items() if admin or persona.public or name == own]
+
+    def models_for(self, record: ChatRecord, *, admin: bool) -> list[str]:
+        """Those that a person may switch to. A persona's model is open only together with it, or in its own place."""
+        config, personas = self.config, (self._own_persona(record), self._persona(record, admin))
+        own = [config.all_personas[name].model or config.assistant.model or DEFAULT for name in personas]
+        return [name for name, model in config.all_models.items() if admin or model.public or name in own]
+
+    def _persona(self, record: ChatRecord, admin: bool) -> str:
+        if record.persona and record.persona in self.personas_for(record, admin=admin):
+            return record.persona
+        return self._own_persona(record)
+
+    def _own_persona(self, record: ChatRecord) -> str:
+        return next((place.persona for place in self._places(record) if place.persona), DEFAULT)
 
     def _places(self, record: ChatRecord) -> Iterator[PlaceTable]:
         chat = record.chat

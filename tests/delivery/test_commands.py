@@ -106,8 +106,8 @@ async def test_status_tells_the_settings_and_what_is_running(bot, platform, mode
 
 async def test_in_a_group_only_admins_change_what_is_shared(bot, platform, model, ask):
     await bot.start(
-        personas={"poet": {"prompt": "Rhyme."}},
-        models={"big": model.settings()},
+        personas={"poet": {"prompt": "Rhyme.", "public": True}},
+        models={"big": model.settings() | {"public": True}},
         **{platform.name: {"admins": [platform.user_id(2)]}},
     )
     group, changes = platform.group(), ["!mode code", "!persona poet", "!model big", "!new", "!stop all"]
@@ -121,7 +121,10 @@ async def test_in_a_group_only_admins_change_what_is_shared(bot, platform, model
 
 
 async def test_choices_take_effect_in_their_chat_and_outlive_a_restart(bot, platform, model, ask):
-    await bot.start(personas={"Poet": {"prompt": "Rhyme."}}, models={"big": model.settings() | {"name": "large"}})
+    await bot.start(
+        personas={"Poet": {"prompt": "Rhyme.", "public": True}},
+        models={"big": model.settings() | {"name": "large", "public": True}},
+    )
     unknown = await ask("!model @everyone")
     assert unknown.startswith("There is no such choice. Now: default.")
     assert unknown.endswith("default, big.")
@@ -141,10 +144,36 @@ async def test_choices_take_effect_in_their_chat_and_outlive_a_restart(bot, plat
     assert "Rhyme" not in system_prompt(model)
 
 
+async def test_members_choose_only_what_is_public_and_only_while_it_is(bot, platform, model, ask):
+    tutor, big = {"prompt": "Teach.", "model": "big"}, model.settings() | {"name": "large"}
+    await bot.start(
+        personas={"staff": {"prompt": "Internal."}, "tutor": tutor | {"public": True}},
+        models={"big": big},
+        **{platform.name: {"admins": [platform.user_id(2)]}},
+    )
+
+    async def served(*texts, person=1):
+        for text in (*texts, "hello"):
+            await ask(text, platform.dm(person))
+        return model.requests[-1]["model"], system_prompt(model).split()[0]
+
+    assert (await ask("!persona")).endswith("default, tutor.")
+    assert "big" not in await ask("!model")
+    assert await served("!model big", "!persona staff") == ("scripted", "You")
+    assert await served("!model big", "!persona staff", person=2) == ("large", "Internal.")
+    assert await served("!persona tutor", "!model big") == ("large", "Teach.")
+    assert await served("!persona default") == ("scripted", "You")
+    await served("!persona tutor")
+    await bot.restart(personas={"tutor": tutor})
+    assert await served() == ("scripted", "You")
+    await bot.restart(**{platform.name: {"persona": "tutor"}})
+    assert await served("!persona default") == ("large", "Teach.")
+
+
 async def test_a_persona_brings_its_prompt_model_mode_and_tools(bot, model, ask):
     (bot.folder / "coder.md").write_text("Write código.\n", "utf-8")
     bot.tools = [Tool(name, "A tool", {"type": "object"}, None) for name in ("git_log", "weather")]
-    coder = {"prompt_file": "coder.md", "model": "big", "mode": "code", "tools": ["git_*"]}
+    coder = {"prompt_file": "coder.md", "model": "big", "mode": "code", "tools": ["git_*"], "public": True}
     await bot.start(personas={"coder": coder}, models={"big": model.settings() | {"name": "large"}})
     for text in ("!mode docs", "!model default", "!persona coder", "hello"):
         await ask(text)

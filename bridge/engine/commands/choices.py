@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
-from bridge.config.schema import MODES, Config
+from bridge.config.schema import MODES
 from bridge.engine.commands.menu import ConversationCall, OwnCommand
 from bridge.storage import chats
 from channels.bubbles import escape
 
 
 async def status(call: ConversationCall) -> str:
-    profile, conversation = call.settings.profile(call.record), call.conversation
+    profile, conversation = call.settings.profile(call.record, admin=call.admin), call.conversation
     model = call.settings.config.all_models[profile.model]
     return call.say(
         "status",
@@ -25,16 +25,16 @@ async def status(call: ConversationCall) -> str:
     )
 
 
-def _choice(name: str, options: Callable[[Config], Collection[str]]) -> OwnCommand:
+def _choice(name: str, options: Callable[[ConversationCall], Collection[str]]) -> OwnCommand:
     async def choose(call: ConversationCall) -> str:
-        valid = options(call.settings.config)
+        valid = options(call)
         chosen = next((option for option in valid if option.casefold() == call.argument.casefold()), None)
+        if call.argument and not call.may_change_shared:
+            return call.say("admins_only")
         if chosen is None:
-            current = getattr(call.settings.profile(call.record), name)
+            current = getattr(call.settings.profile(call.record, admin=call.admin), name)
             listed = call.say("choices", command=name, current=escape(current), options=", ".join(map(escape, valid)))
             return f"{call.say('choice_unknown')} {listed}" if call.argument else listed
-        if not call.may_change_shared:
-            return call.say("admins_only")
         choices: dict[str, Any] = {name: chosen}
         if name == "persona":  # its own model and mode win over those chosen before it
             persona = call.settings.config.all_personas[chosen]
@@ -49,6 +49,6 @@ def _choice(name: str, options: Callable[[Config], Collection[str]]) -> OwnComma
 COMMANDS = [
     OwnCommand("status", status),
     _choice("mode", lambda _: MODES),
-    _choice("persona", lambda config: config.all_personas),
-    _choice("model", lambda config: config.all_models),
+    _choice("persona", lambda call: call.settings.personas_for(call.record, admin=call.admin)),
+    _choice("model", lambda call: call.settings.models_for(call.record, admin=call.admin)),
 ]

@@ -229,7 +229,7 @@ class Conversation:
         self._tasks.create_task(self._runner.run(turn, self._finished))
 
     def _turn(self, turn_id: str, record: ChatRecord, requests: list[Request]) -> Turn:
-        profile = self._services.settings.profile(record)
+        profile = self._services.settings.profile(record, admin=any(request.admin for request in requests[-1:]))
         return Turn(turn_id, record, profile, requests, self.history, Caller(record.chat.key, profile.model))
 
     def _finished(self, turn: Turn) -> None:
