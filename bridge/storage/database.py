@@ -76,9 +76,6 @@ class Database(ABC):
         """The same database, for reads that may be long. Other reads do not queue behind those."""
         return self
 
-    async def scrub(self) -> None:  # noqa: B027
-        """Remove deleted rows from the disk as well, where the database lets us."""
-
     async def backup(self, target: Path) -> None:
         raise AdminError("Back up PostgreSQL with its own pg_dump, which is safe while the bot runs.")
 

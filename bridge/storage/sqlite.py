@@ -91,9 +91,6 @@ class Sqlite(GroupCommit):
     def for_scans(self) -> Database:
         return _Scanner(self, self._path)
 
-    async def scrub(self) -> None:
-        await self.read("PRAGMA wal_checkpoint(TRUNCATE)")
-
     async def backup(self, target: Path) -> None:
         await self.read("VACUUM INTO ?", str(target))
 
