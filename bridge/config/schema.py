@@ -152,6 +152,7 @@ class Storage(Table):
 
     url: Secret = Field(default=SecretStr(f"{SQLITE}chatbridge.db"), validate_default=True)
     keep_days: Quota = 0
+    files_mb: Quota = 2000  # for all stored files together
 
     @field_validator("url")
     @classmethod

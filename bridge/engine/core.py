@@ -136,7 +136,7 @@ class Engine:
                 began, storage = time.time(), self.settings.config.storage
                 await tidy(self.db, storage.keep_days, self.registry.all_tables)
                 await delete_unseen(self.db, since)
-                await files.keep_within(self.db, files.QUOTA_MB)
+                await files.keep_within(self.db, storage.files_mb)
                 since = began - TIDY_SECONDS  # for slow commits, and other workers' clocks
             await asyncio.sleep(TIDY_SECONDS)
 

@@ -12,7 +12,6 @@ from bridge.storage.outbox import Kind
 from channels.messages import Upload
 
 SHORT_LIVED = "relay-"  # starts the id of a file that is only on its way to a chat
-QUOTA_MB = 2000  # for all chats together
 TRIMMED_TO = 0.95  # of the quota, so that the next file does not need another search
 
 

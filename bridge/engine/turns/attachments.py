@@ -106,7 +106,7 @@ class AttachmentReader:
                 if remark not in media.remarks:
                     media.remarks.append(remark)
         if media.parts:
-            await files.keep_within(self._db, files.QUOTA_MB)
+            await files.keep_within(self._db, self._settings.config.storage.files_mb)
         return media
 
     async def _keep(self, reading: _Reading, attachment: Attachment, file_id: str) -> tuple[FileRef, int | None]:

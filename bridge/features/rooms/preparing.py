@@ -94,7 +94,7 @@ class Preparer:
                         fetched = Upload(storable(file.name), file.mime or "application/octet-stream", data)
                         # Written here, so that it is out of memory before the next download begins.
                         if await files.store(self._db, file_id, fetch["person"], fetched, upload):
-                            await files.keep_within(self._db, files.QUOTA_MB)
+                            await files.keep_within(self._db, self._settings.config.storage.files_mb)
                             return [upload]
         return self._name_instead(chat, parcel, file, "relay_no_file")
 
