@@ -7,7 +7,7 @@ from bridge.llm.endpoint import Endpoint
 from bridge.llm.failures import Culprit, ModelError
 from bridge.llm.lessons import SMALLEST_WINDOW, Omission
 from bridge.llm.messages import user
-from bridge.llm.omissions import ALL_TOOLS, NO_EFFORT, blamed, candidates, without
+from bridge.llm.omissions import ALL_TOOLS, NO_EFFORT, OLD_STATE, blamed, candidates, without
 from bridge.llm.request import ModelRequest, ToolSpec
 from bridge.llm.response import Response
 from turnreply import Failure
@@ -101,8 +101,10 @@ class Negotiation:
         self._found = {omission: reason for omission, reason in self._found.items() if omission == NO_EFFORT}
         needed = list(self._found)
         rest = [omission for omission in candidates(self._endpoint, self._request) if omission not in self._known]
-        if not await self._takes([*needed, *rest], error):
-            return None
+        while not await self._takes([*needed, *rest], error):
+            if OLD_STATE not in rest:
+                return None
+            rest.remove(OLD_STATE)  # some providers refuse a request for the lack of it
         low = 0  # which is no omission at all, since the refusal may have been chance
         while True:
             high = len(rest)

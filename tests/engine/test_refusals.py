@@ -141,6 +141,22 @@ async def test_old_calls_that_are_refused_stay_stored_and_other_chats_keep_their
     assert ("tool", "poison") in remembered(bot)
 
 
+@pytest.mark.parametrize("wanted", [False, True])
+async def test_old_reasoning_goes_if_it_is_refused_and_stays_if_it_is_wanted(bot, ada, model, wanted):
+    def is_refused(body):
+        has_it = "pondering" in json.dumps(body)
+        return not has_it or "bad" in offered(body) if wanted else has_it
+
+    await bot.start()
+    model.will(says("Hello", reasoning="pondering"))
+    await ada.ask("one")
+    bot.tools.append(tool("bad")[0])
+    refusing(model, is_refused, fails(400, UNKNOWN))
+    assert (await ada.ask("two"))[-1] == "Fine"
+    assert ("bad" in offered(model.requests[-1])) != wanted
+    assert "pondering" in str(bot.rows("SELECT messages FROM snapshots"))
+
+
 @pytest.mark.parametrize(
     "reply",
     [
