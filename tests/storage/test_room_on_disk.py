@@ -13,6 +13,7 @@ from pydantic import SecretStr
 from bridge.config.schema import Storage
 from bridge.storage import files
 from bridge.storage.database import NoRoom, Statement
+from bridge.storage.erasing import scrub
 from bridge.storage.opening import open_database
 from channels.messages import Upload
 from chatbridge_testkit.model import says
@@ -80,7 +81,7 @@ async def test_a_write_that_would_fit_only_once_does_not_block_later_ones(db):
 
 
 async def test_on_a_full_disk_even_a_large_write_waits(db, small_disk):
-    await db.scrub()
+    await scrub(db)
     with contextlib.suppress(OSError), (small_disk / "ballast").open("wb") as ballast:
         ballast.write(bytes(16 << 20))
     writes = asyncio.gather(db.write(file("a", 2_000_000)), db.write(file("b", 10)))
