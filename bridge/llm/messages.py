@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import filterfalse, groupby
+from itertools import groupby
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -198,18 +198,22 @@ def repaired(messages: Iterable[Message]) -> Iterator[Message]:
 
 def with_notices_apart(messages: Iterable[Message]) -> list[Message]:
     """A notice becomes a note on the user's side. On its own side a small model copies it, and any mark around it."""
-    apart = []
+    apart, notice = list[Message](), TextKind.NOTICE
     for message in messages:
-        if message.role is Role.ASSISTANT and any(map(_is_notice, message.parts)):
-            notices = Message(Role.ASSISTANT, tuple(filter(_is_notice, message.parts)))
-            apart.append(replace(message, parts=tuple(filterfalse(_is_notice, message.parts))))
-            message = user(NOTICE_NOTE.format(notices.text.replace("<p>", "").replace("</p>", "")), TextKind.NOTE)
-        apart.append(message)
+        for part in message.parts:
+            if part.type == "text" and part.kind is notice:
+                apart += _said_and_note(message)
+                break
+        else:
+            apart.append(message)
     return apart
 
 
-def _is_notice(part: AnyPart) -> bool:
-    return part.type == "text" and part.kind is TextKind.NOTICE
+def _said_and_note(message: Message) -> tuple[Message, Message]:
+    notices = [part for part in message.parts if isinstance(part, Text) and part.kind is TextKind.NOTICE]
+    text = "\n\n".join(part.text for part in notices).replace("<p>", "").replace("</p>", "")
+    said = replace(message, parts=tuple(part for part in message.parts if part not in notices))
+    return said, user(NOTICE_NOTE.format(text), TextKind.NOTE)
 
 
 def without_calls(messages: Iterable[Message]) -> list[Message]:

@@ -108,3 +108,13 @@ async def test_claude_does_not_get_reasoning_from_before_the_prompt_changed(bot,
         await bot.start(model=provider.settings(), assistant={"prompt": "Be brief."})
         assert [await ada.ask("two"), await ada.ask("three")] == [["Two."], ["Three."]]
         assert provider.returned == provider.issued[2:3]
+
+
+async def test_an_answer_that_the_engine_gave_alone_is_a_notice_too(bot, ada, platform, model):
+    await bot.start()
+    await platform.say(ada.chat, "", files=[File("a.bin", "application/octet-stream", bytes(range(256)), "file")])
+    await bot.settled(1)
+    (notice,) = ada.seen
+    await ada.ask("hello")
+    ((role, text),) = model.heard()
+    assert (role, NOTICE_NOTE.partition("{}")[0] in text, notice[-20:] in text) == ("user", True, True)

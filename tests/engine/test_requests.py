@@ -118,3 +118,4 @@ def test_a_schema_gets_the_form_that_every_provider_accepts():
         "kind": {"anyOf": [{"const": "a"}, {"const": "b"}]},
     }
     assert "items" not in named["properties"]["items"]
+    assert accepted_schema({"properties": ["a"]}) == {"properties": ["a"]}

@@ -73,13 +73,15 @@ class ChatFormat(WireFormat):
 
     def _entry(self, message: Message) -> Json:
         entry: Json = {"role": message.role.value, "content": message.text}
+        if len(message.parts) == 1 and message.parts[0].type == "text":
+            return entry
         if message.role is Role.TOOL:
             entry["tool_call_id"] = message.call_id
         for part in message.parts:
             if isinstance(part, ToolCall):
                 call = {"id": part.id, "type": "function", "function": {"name": part.name, "arguments": part.arguments}}
                 entry.setdefault("tool_calls", []).append(call | (self.state_of(part) or {}))
-            elif isinstance(part, Reasoning) and not self._dialect.refuses_reasoning:
+            elif isinstance(part, Reasoning) and (part.state or message.calls) and not self._dialect.refuses_reasoning:
                 self._add_reasoning(entry, part)
         for first in entry.get("tool_calls", ())[:1]:
             if self._dialect.signs_calls:
@@ -132,7 +134,7 @@ class ChatParser(EventParser):
         super().__init__(wire_format, into)
         self._call_at: dict[Any, GrowingCall] = {}
         self._thought: GrowingThought | None = None
-        self._kept: Json = {"field": None}
+        self._kept: Json = {"field": ""}
         self._closing_usage = False  # some servers give running figures with every delta
 
     def add(self, event: Json) -> None:
@@ -180,7 +182,7 @@ class ChatParser(EventParser):
                 self._think("content", thought if isinstance(thought, str) else thought.get("text") or "")
         return "".join(part["text"] for part in parts if part["type"] == "text")
 
-    def _think(self, field: str | None, text: Any) -> None:
+    def _think(self, field: str, text: Any) -> None:
         self._thought = self._thought or self.into.open_thought(self.as_state(self._kept))
         self._kept["field"] = self._kept["field"] or field
         self._thought.pieces.append(text := str(text))
@@ -189,7 +191,7 @@ class ChatParser(EventParser):
     def _add_detail(self, detail: Json, *, counted: bool) -> None:
         details, key = self._kept.setdefault("details", []), _JOINED_DETAILS.get(detail.get("type", ""))
         text = detail.get(key) or "" if key else ""
-        self._think(None, "" if counted else text)
+        self._think("", "" if counted else text)
         last = details[-1] if details else {}
         same = all(last.get(name) == detail.get(name) for name in ("type", "index"))
         if key and same and not (text and last.get("signature")):

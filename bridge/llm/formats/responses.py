@@ -63,7 +63,8 @@ class ResponsesFormat(WireFormat):
         if message.role is Role.TOOL:
             return [{"type": "function_call_output", "call_id": message.call_id, "output": message.text}]
         if message.role is not Role.ASSISTANT:
-            return [{"role": message.role.value, "content": list(map(_user_part, user_content(message, files)))}]
+            parts = list(map(_user_part, user_content(message, files)))
+            return [{"role": message.role.value, "content": parts}] if parts else []
         items: list[Json] = []
         for part in message.parts:
             kept = self.state_of(part) or {}

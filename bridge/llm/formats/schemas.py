@@ -13,7 +13,10 @@ _NESTING = ("items", "prefixItems", "additionalProperties", *_COMBINING)
 
 def accepted_schema(schema: dict[str, Any]) -> dict[str, Any]:
     """An object with properties at the top, and `items` in every array. It allows at least what `schema` does."""
-    return _accepted(to_json(schema))
+    try:
+        return _accepted(to_json(schema))
+    except (ValueError, TypeError, AttributeError):  # it is no schema, and the provider may refuse this one tool
+        return schema
 
 
 @functools.lru_cache(maxsize=512)
