@@ -1,6 +1,8 @@
 """The plain path, on every platform."""
 
+from bridge.llm.messages import NOTICE_NOTE
 from chatbridge_testkit.model import KEY, fails
+from turnreply import paragraphs
 
 
 async def test_a_private_message_is_answered_and_remembered_across_a_restart(bot, platform, model):
@@ -29,8 +31,9 @@ async def test_a_notice_takes_the_path_of_a_reply_and_leaks_nothing(bot, platfor
     ((turn_id,), _), notice = bot.rows("SELECT id FROM turns ORDER BY started_at"), platform.texts(platform.dm())[0]
     assert turn_id in notice
     assert "provider's words" not in notice
-    assert model.heard()[1] == bot.transcript()[1]
-    assert turn_id in model.heard()[1][1]
+    (told,) = paragraphs(bot.transcript()[1][1])
+    assert model.heard() == [("user", f"one\n\n{NOTICE_NOTE.format(told)}\n\ntwo")]
+    assert turn_id in told
     await bot.stop()
     assert KEY not in caplog.text
     assert KEY.encode() not in bot.database.read_bytes()
