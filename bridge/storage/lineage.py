@@ -20,7 +20,7 @@ from bridge.storage.database import Database, Statement, upsert
 log = logging.getLogger(__name__)
 
 ADVANCE_SECONDS = 30
-CLOSING_SECONDS = 1
+WRITE_SECONDS = 2
 _MARK, _UNMARK = "PRAGMA user_version = 1", "PRAGMA user_version = 0"
 _TABLE = "'lineage'::regclass::oid::text"
 _UNSTAMPED = 8  # the last migration of the versions that kept no lineage
@@ -58,16 +58,20 @@ class Generations:
         self._count = max(inside, beside)
         if mark["user_version"] or (inside < beside and not is_new):
             await self._advance(await restores.record(self._db, str(self._count)), Statement(_UNMARK))
-        elif is_new:
-            await self._advance()
+        else:
+            await (self._advance() if is_new else self._try_to_advance())
         advancing = asyncio.create_task(self._keep_advancing())
         try:
             yield
         finally:
             advancing.cancel()
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(0 if self._db.trouble else CLOSING_SECONDS):
-                    await self._advance()
+            await self._try_to_advance()
+
+    async def _try_to_advance(self) -> None:
+        """A full disk must keep the bot neither from starting nor from stopping."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(0 if self._db.trouble else WRITE_SECONDS):
+                await self._advance()
 
     def _beside(self) -> int:
         try:
@@ -77,8 +81,8 @@ class Generations:
 
     async def _keep_advancing(self) -> None:
         while True:
-            await self._advance()
             await asyncio.sleep(ADVANCE_SECONDS)
+            await self._advance()
 
     async def _advance(self, *more: Statement) -> None:
         self._count = count = self._count + 1
