@@ -10,8 +10,11 @@ from bridge.engine.agent.progress import Progress
 from bridge.engine.delivery.preview import Preview
 from bridge.engine.hooks.context import TurnContext, today
 from bridge.engine.hooks.guards import ask_each, each, guarded
+from bridge.engine.hooks.meters import OverLimit
+from bridge.engine.hooks.verdicts import Overrun
 from bridge.engine.turns.chat_run import ChatRun
 from bridge.engine.turns.finish import Finisher
+from bridge.engine.turns.metering import Metering
 from bridge.engine.turns.prompt import contents, opening_message, system_prompt
 from bridge.engine.turns.quarantine import GUILTY_AT, Quarantine
 from bridge.engine.turns.services import Services
@@ -23,6 +26,7 @@ from bridge.llm.messages import (
 )
 from bridge.storage import zones
 from bridge.storage.states import TurnState
+from channels.bubbles import escape
 from channels.messages import Content, Quote
 from turnreply import Ending, Failure, Outcome
 
@@ -44,8 +48,10 @@ class Runner:
         preview = Preview(
             self._db, self._services.courier, platform, turn.id, turn.asked, whole=turn.profile.mode != "chat"
         )
+        turn.caller.metered = metering = Metering(self._services, turn)
         try:
             if turn.resumed:
+                await metering.store()
                 await preview.adopt_earlier()
             turn.is_shown = preview.is_shown
             outcome = await self._outcome(turn, preview)
@@ -54,6 +60,7 @@ class Runner:
                 outcome = await self._outcome(turn, preview)
             await self._finisher.finish(turn, outcome, preview)
         finally:
+            metering.close()
             preview.abandon()
         on_finished(turn)
         preview.clear_typing()
@@ -81,6 +88,8 @@ class Runner:
                         await self._db.write(turn.checkpoint(TurnState.RUNNING))
                     turn.limit_time(self._settings.config.limits.turn_seconds)
                     return await self._work(turn, context, run)
+        except OverLimit as over:
+            return self._over_limit(turn, run, over.overrun)
         except Exception:
             if turn.deadline and turn.deadline.expired():
                 return run.outcome(Ending.TIMED_OUT)
@@ -88,6 +97,14 @@ class Runner:
             return run.outcome(Ending.FAILED, Failure.INTERNAL)
         finally:
             turn.deadline = None
+
+    def _over_limit(self, turn: Turn, run: ChatRun, overrun: Overrun) -> Outcome:
+        outcome, locale = run.outcome(Ending.ANSWERED), turn.asked.sender.locale
+        lines = [overrun.notice(self._settings, locale)]
+        if tools := ", ".join(map(escape, (*outcome.tools_done, *outcome.tools_unknown))):
+            lines.append(self._settings.wording.say("limit_after_tools", locale, tools=tools))
+        self._db.write(overrun.mark_told(turn.person))
+        return replace(outcome, answer="\n\n".join(lines), cut=False)
 
     async def _work(self, turn: Turn, context: TurnContext, run: ChatRun) -> Outcome:
         registry, remarks = self._services.registry, turn.progress.remarks

@@ -19,11 +19,10 @@ def spent_by_everyone(day: str) -> Statement:
     return Statement(_SUMS, (day,))
 
 
-def add_turn(account: str, day: str, tokens: int, money: float) -> Statement:
-    sums = "tokens = usage.tokens + excluded.tokens, money = usage.money + excluded.money, turns = usage.turns + 1"
-    return insert(
-        "usage", f"(day, person) DO UPDATE SET {sums}", person=account, day=day, tokens=tokens, money=money, turns=1
-    )
+def add_turn(account: str, day: str, tokens: int, money: float, turns: int = 1) -> Statement:
+    figures = {"tokens": tokens, "money": money, "turns": turns}
+    sums = ", ".join(f"{name} = usage.{name} + excluded.{name}" for name in figures)
+    return insert("usage", f"(day, person) DO UPDATE SET {sums}", person=account, day=day, **figures)
 
 
 async def by_day(db: Database, first_day: str) -> list[Row]:

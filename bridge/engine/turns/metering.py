@@ -1,0 +1,86 @@
+"""Puts each model request of a turn, its summaries and sub-agents included, through the quotas and the meters."""
+
+import contextlib
+import functools
+from collections.abc import AsyncIterator
+from typing import Any
+
+from bridge.engine.hooks.context import ModelUse
+from bridge.engine.hooks.guards import ask_each, each
+from bridge.engine.hooks.meters import OverLimit
+from bridge.engine.turns.services import Services
+from bridge.engine.turns.turn import Turn
+from bridge.llm.endpoint import TOKENS_PER_PRICE, Endpoint
+from bridge.llm.request import ModelRequest
+from bridge.storage import turns
+
+EXPECTED_OUTPUT = 4000  # tokens
+STORED = "stored"  # marks a step whose meters' statements have been committed
+
+
+class Metering:
+    def __init__(self, services: Services, turn: Turn) -> None:
+        self._services, self._turn = services, turn
+        self._meters = each(services.registry.meters, services.context(turn))
+        self._is_first = not turn.resumed
+        self._was_cut_off = bool(turn.crashes and not turn.progress.open_calls)
+        for step in self._unstored():
+            self._count(step)
+
+    @contextlib.asynccontextmanager
+    async def __call__(self, endpoint: Endpoint, request: ModelRequest) -> AsyncIterator[None]:
+        steps = self._turn.caller.steps
+        if self._was_cut_off:  # the same request may have been on its way at the crash, and left no step
+            self._was_cut_off = False
+            self._turn.caller.note("model", endpoint.label, 0, "cut off by a crash", tokens_in=request.estimate_tokens())
+            steps[-1] |= {"at": self._turn.requests[-1].received_at, "ms": 0}
+            self._count(steps[-1])
+        is_first, self._is_first = self._is_first, False
+        if not is_first:  # which the turn has just asked about, so that a plain turn costs no trip and no flush
+            await self.store()
+            await self._ask_quotas()
+
+        @functools.cache
+        def estimate() -> ModelUse:
+            return self._use(
+                {"name": endpoint.label, "tokens_in": request.estimate_tokens(), "tokens_out": EXPECTED_OUTPUT}
+            )
+
+        async with contextlib.AsyncExitStack() as stack:
+            for meter in self._meters:
+                await stack.enter_async_context(meter.request(estimate))
+            try:
+                yield
+            finally:
+                self._count(steps[-1])
+
+    async def store(self) -> None:
+        if statements := [statement for meter in self._meters for statement in meter.take()]:
+            for step in self._unstored():
+                step[STORED] = 1
+            await self._services.db.write(turns.change(self._turn.id, steps=self._turn.steps), *statements)
+
+    def close(self) -> None:
+        for meter in self._meters:
+            meter.close()
+
+    async def _ask_quotas(self) -> None:
+        services = self._services
+        quotas = each(services.registry.quotas, services.settings, self._turn.asked.account)
+        if quotas and (overrun := next(filter(None, await ask_each(services.db, quotas)), None)):
+            raise OverLimit(overrun)
+
+    def _unstored(self) -> list[dict[str, Any]]:
+        return [step for step in self._turn.caller.steps if step["kind"] == "model" and STORED not in step]
+
+    def _count(self, step: dict[str, Any]) -> None:
+        for meter in self._meters:
+            meter.count(self._use(step))
+
+    def _use(self, step: dict[str, Any]) -> ModelUse:
+        config = self._services.settings.config
+        use = ModelUse(step["name"], *(step.get(key, 0) for key in ModelUse._fields[1:]))
+        if "cost" in step:
+            return use
+        model = config.all_models.get(use.model, config.model)
+        return use._replace(cost=(use.tokens_in * model.price_in + use.tokens_out * model.price_out) / TOKENS_PER_PRICE)

@@ -1,0 +1,108 @@
+"""What the turns that are live in this process have spent and are about to, which the database does not know yet."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+
+from bridge.api import ModelUse, OverLimit, Row, Statement, TurnContext
+from bridge.features.budgets import store
+from bridge.features.budgets.limits import reached, today
+
+EVERYONE = "*"
+
+
+@dataclass
+class Tally:
+    """One person's day, or everyone's."""
+
+    day: str = ""
+    tokens: int = 0
+    money: float = 0
+    turns: int = 0  # that are live
+    sent: list[Callable[[], ModelUse]] = field(default_factory=list)  # an estimate of each request in flight
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def on(self, day: str) -> "Tally":
+        if day > self.day:
+            self.day, self.tokens, self.money = day, 0, 0
+        return self
+
+    def spent(self) -> tuple[int, float]:
+        return self.tokens, self.money
+
+    def with_sent(self) -> tuple[int, float]:
+        uses = [estimate() for estimate in self.sent]
+        tokens = sum(use.tokens_in + use.tokens_out for use in uses)
+        return self.tokens + tokens, self.money + sum(use.cost for use in uses)
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.tallies: dict[str, Tally] = {}  # by person
+        self.meters: dict[str, BudgetMeter] = {}  # by turn
+        self.people: dict[str, str] = {}  # by account
+
+    def has_read(self, account: str, day: str, stored: Row) -> None:
+        """A charge reaches the tally before the database, so the larger figure is the truer, and none counts twice."""
+        if (tally := self.tallies.get(self.people.get(account, account))) and tally.on(day).day == day:
+            tally.tokens, tally.money = max(tally.tokens, stored["tokens"]), max(tally.money, stored["money"])
+
+
+class BudgetMeter:
+    def __init__(self, ledger: Ledger, turn: TurnContext) -> None:
+        self._ledger, self._turn, self._unstored = ledger, turn, list[ModelUse]()
+        self._tallies = [ledger.tallies.setdefault(key, Tally()) for key in (turn.person, EVERYONE)]
+        for tally in self._tallies:
+            tally.turns += 1
+        ledger.meters[turn.turn_id], ledger.people[turn.account] = self, turn.person
+
+    @contextlib.asynccontextmanager
+    async def request(self, estimate: Callable[[], ModelUse]) -> AsyncIterator[None]:
+        while crowded := self._crowded():
+            await crowded.changed.wait()
+        for tally in self._tallies:
+            tally.sent.append(estimate)
+        try:
+            yield
+        finally:
+            for tally in self._tallies:
+                tally.sent.remove(estimate)
+                tally.changed.set()
+                tally.changed.clear()
+
+    def count(self, use: ModelUse) -> None:
+        self._unstored.append(use)
+        day = today(self._turn.settings)
+        for tally in self._tallies:
+            tally.on(day).tokens += use.tokens_in + use.tokens_out
+            tally.money += use.cost
+
+    def take(self, turns: int = 0) -> list[Statement]:
+        uses, self._unstored = self._unstored, []
+        if not (uses or turns):
+            return []
+        tokens, money = sum(use.tokens_in + use.tokens_out for use in uses), sum(use.cost for use in uses)
+        return [store.add_turn(self._turn.account, today(self._turn.settings), tokens, money, turns)]
+
+    def close(self) -> None:
+        ledger = self._ledger
+        del ledger.meters[self._turn.turn_id]
+        for key, tally in zip((self._turn.person, EVERYONE), self._tallies, strict=True):
+            tally.turns -= 1
+            if not tally.turns:
+                del ledger.tallies[key]
+        if not self._tallies[0].turns:
+            ledger.people.pop(self._turn.account, None)
+
+    def _crowded(self) -> Tally | None:
+        """The tally whose requests in flight may use up the rest. Raises if nothing is left even without them."""
+        settings = self._turn.settings
+        day = today(settings)
+        for tally, total in zip(self._tallies, (False, True), strict=True):
+            if overrun := reached(settings, tally.on(day).spent, total=total):
+                raise OverLimit(overrun)
+        for tally, total in zip(self._tallies, (False, True), strict=True):
+            if tally.sent and reached(settings, tally.with_sent, total=total):
+                return tally
+        return None
