@@ -104,6 +104,31 @@ async def parsers():
             show("  the bot, at most", stage.megabytes("VmHWM"), "MB")
 
 
+async def crowd():
+    """Twenty people send their largest files at once, on Telegram, to a model that takes a second."""
+
+    def slowly(_):
+        asyncio.get_running_loop().call_later(1, (due := asyncio.Event()).set)
+        return says(due, LAST_WORD)
+
+    loads = {
+        "ten pictures of 1.4 MB each": [File("a.png", "image/png", png(680), "image")] * 10,
+        "five pictures of 20 MB each": [File("a.png", "image/png", png(2575), "image")] * 5,
+        "a PDF that inflates to 100 MB": [File("a.pdf", ANY, _inflating_pdf())],
+    }
+    for name, files in loads.items():
+        async with staged(PLATFORMS[0]) as stage:
+            await stage.launch()
+            stage.model.respond, peak = slowly, 0
+            for person in range(1, 21):
+                await stage.platform.say(stage.platform.dm(person), "Look", person=person, files=files)
+            while stage.rows("SELECT count(DISTINCT person) FROM turns WHERE state = 'finished'") < [(20,)]:
+                for _ in range(50):
+                    peak = max(peak, stage.megabytes() + _children_megabytes(stage.workers[0].pid))
+                    await asyncio.sleep(0.01)
+            show(f"{name}: the bot and its children, at most", peak, "MB")
+
+
 def _inflating_pdf():
     writer, content = PdfWriter(clone_from=io.BytesIO(pdf(PLAIN))), StreamObject()
     content.set_data(b"(a) Tj " * 15_000_000)
@@ -153,4 +178,4 @@ async def _tokens_a_second(endpoint):
         return (await response.json())["timings"]["predicted_per_second"]
 
 
-ALL = (attachments, parsers, streaming, embedded)
+ALL = (attachments, parsers, crowd, streaming, embedded)

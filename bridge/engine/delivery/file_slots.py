@@ -1,4 +1,4 @@
-"""Bounds the memory of all files that are being downloaded, parsed, transcribed or uploaded."""
+"""Bounds the memory of all files that are being downloaded, parsed, transcribed, uploaded or shown to a model."""
 
 import asyncio
 import contextlib
@@ -9,6 +9,12 @@ from bridge.llm.slots import FairSlots
 
 # The largest size in each class, and its slots. A file waits only behind those of its own class.
 _CLASSES = {250_000: FairSlots(lambda: 40), 4_000_000: FairSlots(lambda: 4), math.inf: FairSlots(lambda: 2)}
+# The same for the pictures of one model request, which holds them and their base64 until its response has ended.
+_REQUESTS = {600_000: FairSlots(lambda: 32), 3_000_000: FairSlots(lambda: 6), math.inf: FairSlots(lambda: 2)}
+
+
+def request_slot(size: int, owner: str) -> contextlib.AbstractAsyncContextManager[None]:
+    return next(slots for largest, slots in _REQUESTS.items() if size <= largest).hold(owner)
 
 
 def size_class(size: int) -> float:

@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import time
 from collections.abc import AsyncIterator
 from typing import Any
 
+from bridge.engine.delivery.file_slots import request_slot
 from bridge.engine.hooks.context import ModelUse
 from bridge.engine.hooks.guards import ask_each, each
 from bridge.engine.hooks.meters import OverLimit
@@ -12,7 +14,7 @@ from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
 from bridge.llm.endpoint import TOKENS_PER_PRICE, Endpoint
 from bridge.llm.request import ModelRequest
-from bridge.storage import turns
+from bridge.storage import files, turns
 
 EXPECTED_OUTPUT = 4000  # tokens
 STORED = "stored"  # marks a step whose meters' statements have been committed
@@ -32,8 +34,8 @@ class Metering:
         steps = self._turn.caller.steps
         if self._was_cut_off:  # the same request may have been on its way at the crash, and left no step
             self._was_cut_off = False
-            self._turn.caller.note("model", endpoint.label, 0, "cut off by a crash", tokens_in=request.estimate_tokens())
-            steps[-1] |= {"at": self._turn.requests[-1].received_at, "ms": 0}
+            sent = request.estimate_tokens()
+            self._turn.caller.note("model", endpoint.label, time.time(), "cut off by a crash", tokens_in=sent)
             self._count(steps[-1])
         is_first, self._is_first = self._is_first, False
         if not is_first:  # which the turn has just asked about, so that a plain turn costs no trip and no flush
@@ -47,6 +49,9 @@ class Metering:
             )
 
         async with contextlib.AsyncExitStack() as stack:
+            if request.images:
+                size = sum([await files.size(self._services.db, file_id) or 0 for file_id in request.images])
+                await stack.enter_async_context(request_slot(size, self._turn.person))
             for meter in self._meters:
                 await stack.enter_async_context(meter.request(estimate))
             try:
