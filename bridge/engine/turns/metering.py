@@ -12,10 +12,11 @@ from bridge.engine.hooks.guards import ask_each, each
 from bridge.engine.hooks.meters import OverLimit
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
-from bridge.llm.endpoint import TOKENS_PER_PRICE, Endpoint
+from bridge.llm.endpoint import Endpoint
 from bridge.llm.request import ModelRequest
 from bridge.storage import files, turns
 
+TOKENS_PER_PRICE = 1_000_000
 EXPECTED_OUTPUT = 4000  # tokens
 STORED = "stored"  # marks a step whose meters' statements have been committed
 
