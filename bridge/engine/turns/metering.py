@@ -12,11 +12,12 @@ from bridge.engine.hooks.guards import ask_each, each
 from bridge.engine.hooks.meters import OverLimit
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
+from bridge.llm import prices
 from bridge.llm.endpoint import Endpoint
 from bridge.llm.request import ModelRequest
+from bridge.llm.response import TokenUsage
 from bridge.storage import files, turns
 
-TOKENS_PER_PRICE = 1_000_000
 EXPECTED_OUTPUT = 4000  # tokens
 STORED = "stored"  # marks a step whose meters' statements have been committed
 
@@ -86,7 +87,7 @@ class Metering:
     def _use(self, step: dict[str, Any]) -> ModelUse:
         config = self._services.settings.config
         use = ModelUse(step["name"], *(step.get(key, 0) for key in ModelUse._fields[1:]))
-        if "cost" in step:
+        if "tokens_weighed" in step or not (use.tokens_in or use.tokens_out):
             return use
-        model = config.all_models.get(use.model, config.model)
-        return use._replace(cost=(use.tokens_in * model.price_in + use.tokens_out * model.price_out) / TOKENS_PER_PRICE)
+        model, usage = config.all_models.get(use.model, config.model), TokenUsage(use.tokens_in, use.tokens_out)
+        return use._replace(cost=prices.cost_of(model, usage), tokens_weighed=use.tokens_in + use.tokens_out)

@@ -33,7 +33,7 @@ class Tally:
 
     def with_sent(self) -> tuple[int, float]:
         uses = [estimate() for estimate in self.sent]
-        tokens = sum(use.tokens_in + use.tokens_out for use in uses)
+        tokens = sum(use.tokens_weighed for use in uses)
         return self.tokens + tokens, self.money + sum(use.cost for use in uses)
 
 
@@ -75,14 +75,14 @@ class BudgetMeter:
         self._unstored.append(use)
         day = today(self._turn.settings)
         for tally in self._tallies:
-            tally.on(day).tokens += use.tokens_in + use.tokens_out
+            tally.on(day).tokens += use.tokens_weighed
             tally.money += use.cost
 
     def take(self, turns: int = 0) -> list[Statement]:
         uses, self._unstored = self._unstored, []
         if not (uses or turns):
             return []
-        tokens, money = sum(use.tokens_in + use.tokens_out for use in uses), sum(use.cost for use in uses)
+        tokens, money = sum(use.tokens_weighed for use in uses), sum(use.cost for use in uses)
         return [store.add_turn(self._turn.account, today(self._turn.settings), tokens, money, turns)]
 
     def close(self) -> None:
