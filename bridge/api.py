@@ -17,6 +17,7 @@ from bridge.engine.hooks.context import (
     Command,
     CommandCall,
     Context,
+    ModelUse,
     Tool,
     ToolError,
     ToolInterrupted,
@@ -24,6 +25,7 @@ from bridge.engine.hooks.context import (
     TurnEnd,
     today,
 )
+from bridge.engine.hooks.meters import Meter, MeteredQuota, OverLimit
 from bridge.engine.hooks.registry import Registry, Route, Router, SettingsSubcommand, Subcommand
 from bridge.engine.hooks.verdicts import Accepted, Overrun, Refused, Verdict, Why, figure, local_time
 from bridge.engine.settings import Settings
@@ -57,6 +59,10 @@ __all__ = [
     "Kind",
     "Limits",
     "LocalPath",
+    "Meter",
+    "MeteredQuota",
+    "ModelUse",
+    "OverLimit",
     "Overrun",
     "Parcel",
     "PlatformTable",

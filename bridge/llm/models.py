@@ -5,6 +5,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -43,6 +44,8 @@ class Caller:
     chat: str
     model: str
     steps: list[dict[str, Any]] = field(default_factory=list)  # each model and tool call, for `chatbridge why`
+    # Encloses each request and the noting of its step. It may hold the request back, or raise.
+    metered: Callable[[Endpoint, ModelRequest], AbstractAsyncContextManager[None]] = lambda *_: nullcontext()
 
     def note(self, kind: str, name: str, began: float, result: str, **more: float) -> None:
         took = round(1000 * (time.time() - began))
@@ -159,19 +162,20 @@ class Models:
         self, caller: Caller, endpoint: Endpoint, limits: Limits, request: ModelRequest, into: Response
     ) -> None:
         into.clear()
-        began, result = time.time(), "cancelled"
-        try:
-            await endpoint.stream(self.http, request, limits, into)
-            result, endpoint.cooling_until = str(into.finish), 0
-        except Accepted:
-            result = "accepted as a probe"
-            raise
-        except ModelError as error:
-            log.warning("Model %s failed: %s", endpoint.label, error)
-            result = f"{error.failure}: {error}"
-            raise
-        finally:
-            caller.note("model", endpoint.label, began, result, **endpoint.charge(request, into))
+        async with caller.metered(endpoint, request):
+            began, result = time.time(), "cancelled"
+            try:
+                await endpoint.stream(self.http, request, limits, into)
+                result, endpoint.cooling_until = str(into.finish), 0
+            except Accepted:
+                result = "accepted as a probe"
+                raise
+            except ModelError as error:
+                log.warning("Model %s failed: %s", endpoint.label, error)
+                result = f"{error.failure}: {error}"
+                raise
+            finally:
+                caller.note("model", endpoint.label, began, result, **endpoint.charge(request, into))
 
     async def _refuse_if_cut(
         self, chat: str, endpoint: Endpoint, request: ModelRequest, response: Response, send: Send

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from bridge.engine.hooks.context import ModelUse, ToolError
+from bridge.engine.hooks.context import ModelUse, ToolError, TurnContext
 from bridge.engine.hooks.verdicts import Overrun
 from bridge.storage.database import Statement
 
@@ -30,3 +30,9 @@ class Meter(Protocol):
         """What to commit for the counts so far. It is asked before each request but the first."""
 
     def close(self) -> None: ...
+
+
+class MeteredQuota(Protocol):
+    """An entry of `Registry.quotas` that also follows each turn's requests."""
+
+    def meter(self, turn: TurnContext) -> Meter: ...

@@ -9,7 +9,7 @@ from typing import Any
 from bridge.engine.delivery.file_slots import request_slot
 from bridge.engine.hooks.context import ModelUse
 from bridge.engine.hooks.guards import ask_each, each
-from bridge.engine.hooks.meters import OverLimit
+from bridge.engine.hooks.meters import Meter, OverLimit
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
 from bridge.llm import prices
@@ -25,7 +25,8 @@ STORED = "stored"  # marks a step whose meters' statements have been committed
 class Metering:
     def __init__(self, services: Services, turn: Turn) -> None:
         self._services, self._turn = services, turn
-        self._meters = each(services.registry.meters, services.context(turn))
+        makers = [quota.meter for quota in services.registry.quotas if hasattr(quota, "meter")]  # see MeteredQuota
+        self._meters: list[Meter] = each(makers, services.context(turn))
         self._is_first = not turn.resumed
         self._was_cut_off = bool(turn.crashes and not turn.progress.open_calls)
         for step in self._unstored():

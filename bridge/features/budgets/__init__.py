@@ -1,5 +1,6 @@
 """Tokens and money for each day, which ends at midnight in the assistant's time zone."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -33,11 +34,21 @@ def setup(registry: Registry) -> None:
     registry.phrases.append(Path(__file__).with_name("phrases.toml"))
     registry.tables.append(store.TABLE)
     ledger = Ledger()
-    registry.quotas.append(partial(_overrun, ledger))
-    registry.meters.append(partial(BudgetMeter, ledger))
+    registry.quotas.append(_Budget(ledger))
     registry.in_commit.append(partial(_charge, ledger))
     registry.commands.append(Command("usage", _show_usage))
     registry.reports.append(("charts", _chart))
+
+
+@dataclass(frozen=True)
+class _Budget:
+    ledger: Ledger
+
+    def __call__(self, settings: Settings, account: str) -> Query[Overrun | None]:
+        return _overrun(self.ledger, settings, account)
+
+    def meter(self, turn: TurnContext) -> BudgetMeter:
+        return BudgetMeter(self.ledger, turn)
 
 
 def _overrun(ledger: Ledger, settings: Settings, account: str) -> Query[Overrun | None]:
