@@ -1,6 +1,7 @@
 """The command line and the hourly tidy: how long each takes, and how long it makes people wait."""
 
 import asyncio
+import os
 import statistics
 import timeit
 
@@ -26,6 +27,7 @@ async def commands():
             option = f"--{platform.name}-api-url", settings.pop("api_url")
             # "k" keeps a token if its loopback server cannot answer all the questions about it.
             answers = "\n".join([*stage.model.settings().values(), platform.name, *settings.values(), "k"])
+            os.environ["OLLAMA_HOST"] = stage.model.url  # not whatever runs on this machine
             took = await milliseconds(stage.command("init", *option, stdin=answers.encode()))
             show(f"init, with {platform.name} and its answers piped", took / 1000, "s")
     with running_server() as server:

@@ -1,7 +1,6 @@
-"""Tries what the config names: the database, models and platforms. All is safe beside a running bot."""
+"""Tries what the config names: the database and the platforms. All is safe beside a running bot."""
 
 import asyncio
-import contextlib
 import os
 import shutil
 import sqlite3
@@ -9,20 +8,13 @@ from collections.abc import Awaitable
 from pathlib import Path
 
 from bridge.app.plugins import loading
-from bridge.app.running import http_session
 from bridge.common.errors import AdminError
-from bridge.config.schema import DEFAULT, Config, Storage
-from bridge.llm.embedded import open_endpoint
-from bridge.llm.failures import ModelError
-from bridge.llm.messages import user
-from bridge.llm.request import ModelRequest
-from bridge.llm.response import Response
+from bridge.config.schema import Config, Storage
 from bridge.storage import inspecting
 from bridge.storage.migrating import NewerDatabase, Scripts, pending
 from bridge.storage.opening import EmptyDatabase, open_database
 from channels.checks import Checks, Finding, failed, ok, warning
 from channels.messages import Chat
-from turnreply import Failure
 
 LEAST_FREE_BYTES = 100_000_000
 MOST_SCANNED_BYTES = 1_000_000_000  # a scan cannot be cancelled
@@ -32,21 +24,16 @@ READ_ONLY = failed(
     "PostgreSQL does not let this user write.",
     "Point url under [storage] at the primary server, as the user who owns the database and its tables.",
 )
-MODEL_REMEDIES = {
-    Failure.CREDENTIALS: "Check api_key and the account's credit, name, and base_url (most end in /v1)",
-    Failure.RATE_LIMITED: "Wait and try again, or raise the provider's limit for the api_key",
-    Failure.UNAVAILABLE: "See that the server is running, and check base_url",
-}
+SLOW = "Check its address, and that it is running. If it is only slow, give --seconds a larger number."
 
 
-async def within(seconds: float, check: Awaitable[list[Finding]]) -> list[Finding]:
+async def within(seconds: float | None, check: Awaitable[list[Finding]]) -> list[Finding]:
     """One check that hangs or breaks must not hide the others."""
     try:
         async with asyncio.timeout(seconds):
             return await check
     except TimeoutError:
-        remedy = "Check its address, and that it is running. If it is only slow, give --seconds a larger number."
-        return [failed(f"No answer within {seconds:g} s.", remedy)]
+        return [failed(f"No answer within {seconds:g} s.", SLOW)]
     except Exception as error:
         return [failed(f"The check broke off with {type(error).__name__}.", "Check that its address is the right one.")]
 
@@ -62,26 +49,6 @@ async def check_place(checks: Checks, place: Chat) -> list[Finding]:
     if not place.thread and await checks.is_server(place.id):
         return [ok("This is a whole server, so no single chat was tried.")]
     return await checks.check_chat(place)
-
-
-async def check_model(config: Config, label: str) -> list[Finding]:
-    model, response = config.all_models[label], Response()
-    request = ModelRequest("", [user("Reply with the one word: ready")])
-    table = "[model]" if label == DEFAULT else f"[models.{label}]"
-    async with contextlib.AsyncExitStack() as stack:
-        try:
-            endpoint = await open_endpoint(label, model, stack)
-            await endpoint.stream(await stack.enter_async_context(http_session()), request, config.limits, response)
-        except AdminError as error:
-            return [failed("The embedded model did not start.", str(error))]
-        except ModelError as error:
-            remedy = MODEL_REMEDIES.get(error.failure, "Check name and parameters")
-            if (model.base_url or "").endswith("/chat/completions"):
-                remedy = "Remove /chat/completions from the end of base_url"
-            return [failed(f"The call failed: {error}", f"{remedy}, under {table}.")]
-    if not response.text.strip():
-        return [failed("The model answered with no text.", f"Check name and parameters, under {table}.")]
-    return [ok("The embedded model answered." if endpoint.embedded else "The model answered.")]
 
 
 async def check_database(storage: Storage, features: Scripts) -> list[Finding]:

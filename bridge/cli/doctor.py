@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import logging
 import re
 from argparse import Namespace
 from collections.abc import Awaitable, Iterator
 from pathlib import Path
 
-from bridge.app.checks import check_database, check_model, check_place, platform_checks, within
+from bridge.app.checks import check_database, check_place, platform_checks, within
+from bridge.app.model_checks import LOCAL_SECONDS, check_model, check_voice, offered_tools
 from bridge.app.network import check_routes, follow_config
 from bridge.app.plugins import load_config, load_features
 from bridge.app.running import platform_channels
@@ -21,7 +23,6 @@ from channels.checks import Checks, Finding, failed, ok, warning
 from channels.messages import Chat
 from channels.trial import Trial
 
-EMBEDDED_SECONDS = 600  # it may have to be downloaded
 CHATS_AT_ONCE = 4  # on each platform, to stay within its rate limits
 
 Results = list[tuple[str, list[Finding]]]
@@ -40,7 +41,8 @@ def doctor(arguments: Namespace) -> None:
     live_chat = None if arguments.live is None else _live_chat(config, arguments.live)
     findings = list(_about_config(config, arguments.config or DEFAULT_PATH))
     show("config", findings)
-    findings += asyncio.run(_examine(config, arguments.seconds))
+    with quiet_models():
+        findings += asyncio.run(_examine(config, arguments.seconds))
     if live_chat:
         findings += asyncio.run(_try_live(config, live_chat, arguments.seconds))
     if failures := sum(finding.is_failure for finding in findings):
@@ -53,6 +55,17 @@ def show(subject: str, findings: list[Finding]) -> None:
         print(_safe(f"{'FAILED' if finding.is_failure else finding.level:8}{subject}: {finding.text}"), flush=True)
         if finding.remedy:
             print(_safe(f"{'':8}{finding.remedy}"), flush=True)
+
+
+@contextlib.contextmanager
+def quiet_models() -> Iterator[None]:
+    """The findings say what the log would."""
+    log = logging.getLogger("bridge.llm.models")
+    log.disabled = True
+    try:
+        yield
+    finally:
+        log.disabled = False
 
 
 def _safe(line: str) -> str:
@@ -73,23 +86,27 @@ def _about_config(config: Config, file: Path) -> Iterator[Finding]:
 
 
 async def _examine(config: Config, seconds: float) -> list[Finding]:
-    async def one(subject: str, check: Awaitable[list[Finding]], limit: float = seconds) -> Results:
+    async def one(subject: str, check: Awaitable[list[Finding]], limit: float | None = seconds) -> Results:
         return [(subject, await within(limit, check))]
 
-    findings = []
+    async def model(label: str) -> list[Finding]:
+        return await check_model(config, label, await tools, seconds)
+
+    findings, registry, settings = [], load_features(config.plugins).registry, Settings(config)
     async with contextlib.AsyncExitStack() as stack:
         # Importing the SDKs takes seconds, which must not count against any check.
         platforms = {name: checks for name in config.platforms if (checks := platform_checks(config, name))}
         for checks in platforms.values():
             stack.push_async_callback(checks.close)
-        registry = load_features(config.plugins).registry
         work = [one("database", check_database(config.storage, registry.migrations))]
         work.append(one("network", check_routes(config, seconds), seconds + 1))  # its own limit names the proxy
-        for label, model in config.all_models.items():
-            limit = seconds if model.base_url else max(seconds, EMBEDDED_SECONDS)
-            work.append(one("model" if label == DEFAULT else f"models.{label}", check_model(config, label), limit))
+        tools = asyncio.create_task(offered_tools(settings, registry, seconds))
+        for label in config.all_models:  # each of its steps has its own limit
+            work.append(one("model" if label == DEFAULT else f"models.{label}", model(label), None))
+        if voice := config.voice:
+            work.append(one("voice", check_voice(voice), max(seconds, LOCAL_SECONDS) if voice.local else seconds))
         for check in registry.checks:
-            work += [one(subject, found) for subject, found in check(Settings(config))]
+            work += [one(subject, found) for subject, found in check(settings)]
         work += [_platform(name, checks, _named_places(config, name), seconds) for name, checks in platforms.items()]
         for task in [asyncio.create_task(each) for each in work]:
             for subject, found in await task:

@@ -1,30 +1,34 @@
 """`init`. It waits for the keyboard outside the event loop, so that Ctrl-C works at once."""
 
 import asyncio
-import getpass
 import json
 import os
 import re
 import shlex
-import sys
 from argparse import Namespace
 from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
-from bridge.app.checks import check_model, platform_checks, within
+from bridge.app.checks import platform_checks, within
+from bridge.app.model_checks import check_model, offered_tools
 from bridge.app.network import check_routes, follow_config
-from bridge.app.plugins import PLATFORMS, installed, schema_for, validated
-from bridge.cli.doctor import show
+from bridge.app.plugins import PLATFORMS, installed, load_features, schema_for, validated
+from bridge.app.running import http_session
+from bridge.cli.asking import Keys, ask, ask_secret, choose
+from bridge.cli.doctor import quiet_models, show
+from bridge.cli.model_menu import ModelMenu
 from bridge.common import secrets
 from bridge.common.errors import AdminError
 from bridge.common.files import written_whole
-from bridge.config.loading import DEFAULT_PATH, secret_keys, variable_for
+from bridge.config.loading import DEFAULT_PATH, secret_keys
 from bridge.config.schema import DEFAULT, Config
+from bridge.engine.settings import Settings
+from bridge.llm.listing import is_blind, served_window
+from bridge.llm.providers import is_hosted
 from channels.built_in import SPECS
 from channels.checks import Finding, failed
 
-Keys = dict[str, str]
 Check = Callable[[Config], Coroutine[Any, Any, list[Finding]]]
 
 HEADER = """\
@@ -36,7 +40,7 @@ HEADER = """\
 # language = "en"  # of the bot's own notices: en, zh, es or ru
 # timezone = "UTC"
 
-# Any OpenAI-compatible endpoint. With no base_url and name, a very small embedded model runs.
+# docs/models.md has the providers. With no base_url and name, a very small embedded model runs.
 """
 ACCESS = """\
 # Ids of people and chats that may use the bot, or ["*"] for everyone. Others can ask an admin to pair them.
@@ -51,8 +55,10 @@ def init(arguments: Namespace) -> None:
     if file.is_dir() or not os.access(file.absolute().parent, os.W_OK):
         raise AdminError(f"Cannot write {file}. Name a file in a folder that exists and is yours.")
     built_in = [spec.name for spec in SPECS if spec.keys]
-    given = {name: {"api_url": url} if (url := getattr(arguments, f"{name}_api_url")) else {} for name in built_in}
-    network = {"network": {"proxy": arguments.proxy}} if arguments.proxy else {}
+    given: dict[str, Keys] = {
+        name: {"api_url": url} if (url := getattr(arguments, f"{name}_api_url")) else {} for name in built_in
+    }
+    network: dict[str, Keys] = {"network": {"proxy": arguments.proxy}} if arguments.proxy else {}
     # No answer could mend a bad option or variable, so they are checked first.
     follow_config(validated({"model": {}, **given, **network}, file.parent))
     may_replace = _may_replace(file)
@@ -84,16 +90,28 @@ class Wizard:
         self.next_steps: dict[str, str | None] = {}
 
     def model(self) -> Keys:
-        def ask() -> Keys:
-            if not (url := _ask("Base URL (Enter for the embedded model): ")):
-                return {}
-            return {"base_url": url, "name": _ask("Model name: "), **_ask_secret("model", "api_key")}
+        served: Keys = {}
 
         async def check(config: Config) -> list[Finding]:
-            return await within(self._seconds, check_model(config, DEFAULT)) if config.model.base_url else []
+            served.clear()
+            if not (url := config.model.base_url):
+                return []
+            tools = await offered_tools(Settings(config), load_features(config.plugins).registry, self._seconds)
+            with quiet_models():
+                findings = await within(None, check_model(config, DEFAULT, tools, self._seconds))
+            if not (is_hosted(url) or findings[0].is_failure):
+                async with http_session() as http:
+                    if window := await served_window(http, config.model, self._seconds):
+                        served["context_tokens"] = window
+                    if await is_blind(http, config.model, self._seconds):
+                        served["vision"] = False
+            return findings
 
-        print("Any OpenAI-compatible endpoint will do, such as https://api.openai.com/v1 or http://localhost:11434/v1.")
-        return self._until_right("model", ask, check)
+        menu = ModelMenu(lambda keys: self._load("model", keys), self._seconds)
+        keys = self._until_right("model", menu.ask, check)
+        for key, value in served.items():
+            print(f"Saving {key} = {json.dumps(value)}, as the server says. If that changes, change it here too.")
+        return keys | served
 
     def platform(self, name: str, keys: Keys) -> Keys:
         spec = schema_for([name]).specs[name]
@@ -107,8 +125,8 @@ class Wizard:
         return keys
 
     def _keys(self, name: str, wanted: list[str], secret: list[str], so_far: Keys) -> Keys:
-        def ask() -> Keys:
-            answers = (_ask_secret(name, key) if key in secret else {key: _ask(f"{key}: ")} for key in wanted)
+        def ask_keys() -> Keys:
+            answers = (ask_secret(name, key) if key in secret else {key: ask(f"{key}: ")} for key in wanted)
             return so_far | {key: value for answer in answers for key, value in answer.items()}
 
         async def check(config: Config) -> list[Finding]:
@@ -120,16 +138,16 @@ class Wizard:
                 self.next_steps[name] = checks.next_step
                 await checks.close()
 
-        return self._until_right(name, ask, check)
+        return self._until_right(name, ask_keys, check)
 
-    def _until_right(self, name: str, ask: Callable[[], Keys], check: Check) -> Keys:
-        keys = ask()
+    def _until_right(self, name: str, ask_keys: Callable[[], Keys], check: Check) -> Keys:
+        keys = ask_keys()
         while True:
             try:
                 config = self._load(name, keys)
             except AdminError as error:
                 show(name, [failed(line, "") for line in str(error).splitlines()])
-                keys = ask()
+                keys = ask_keys()
                 continue
             findings = asyncio.run(check(config))
             show(name, findings)
@@ -137,11 +155,11 @@ class Wizard:
                 return keys
             routes = asyncio.run(check_routes(config, self._seconds))
             show("network", [finding for finding in routes if finding.is_failure])
-            choice = _choose("[t]ype it again, [c]heck again, or [k]eep it as it is? [t] ", "tck")
+            choice = choose("[t]ype it again, [c]heck again, or [k]eep it as it is? [t] ", "tck")
             if choice == "k":
                 return keys
             if choice == "t":
-                keys = ask()
+                keys = ask_keys()
 
     def _load(self, name: str, keys: Keys) -> Config:
         config = validated({name: keys}, self._folder)
@@ -152,43 +170,17 @@ class Wizard:
 def _may_replace(file: Path) -> bool:
     if not os.path.lexists(file):
         return False
-    if _ask(f"{file} exists. Replace it? [y/N] ").lower() not in ("y", "yes"):
+    if ask(f"{file} exists. Replace it? [y/N] ").lower() not in ("y", "yes"):
         raise AdminError(f"{file} is left as it was. To write another file, give --config.")
     return True
 
 
 def _choose_platforms(known: list[str]) -> list[str]:
     while True:
-        names = re.findall(r"\w[\w-]*", _ask(f"\nWhich of {', '.join(known)}? (Enter for this terminal only) ").lower())
+        names = re.findall(r"\w[\w-]*", ask(f"\nWhich of {', '.join(known)}? (Enter for this terminal only) ").lower())
         if set(names) <= {*known, "and"}:
             return [name for name in dict.fromkeys(names) if name in known]
         print("Name one or more of those.")
-
-
-def _choose(question: str, letters: str) -> str:
-    """The first letter is the default."""
-    while (answer := _ask(question).lower()[:1] or letters[0]) not in letters:
-        pass
-    return answer
-
-
-def _ask_secret(table: str, key: str) -> Keys:
-    if os.environ.get(variable := variable_for(table, key), "").strip():
-        print(f"{key} comes from {variable}, and stays out of the file.")
-        return {}
-    value = _ask(f"{key} (not shown{'; Enter for none' if table == 'model' else ''}): ", hidden=True)
-    return {key: value} if value else {}
-
-
-def _ask(question: str, *, hidden: bool = False) -> str:
-    try:
-        if sys.stdin.isatty():
-            answer = getpass.getpass(question) if hidden else input(question)
-        else:
-            answer = input(f"{question}\n")
-    except EOFError:
-        raise AdminError("The answers ended early, so nothing was written.") from None
-    return answer.strip().strip("\"'\ufeff")
 
 
 def _table(name: str, keys: Keys, is_platform: bool) -> str:

@@ -21,6 +21,10 @@ class SpeechError(Exception):
     """Its text holds no key and nothing that a provider wrote."""
 
 
+class NoSpeech(SpeechError):
+    """Nothing is wrong with the service."""
+
+
 class RemoteTranscriber:
     def __init__(self, session: aiohttp.ClientSession, base_url: str, name: str, api_key: str) -> None:
         self._session = session
@@ -88,5 +92,5 @@ class LocalTranscriber:
 
 def _spoken(text: str) -> str:
     if not text.strip():
-        raise SpeechError("The recording has no speech in it.")
+        raise NoSpeech("The recording has no speech in it.")
     return text.strip()

@@ -4,6 +4,7 @@ import pytest
 
 from bridge.common import secrets
 from tests.admin import fakes
+from tests.admin.model_server import server  # noqa: F401
 from tests.admin.running import command  # noqa: F401
 
 

@@ -11,7 +11,9 @@ from bridge.cli import main
 
 
 @pytest.fixture
-def command(bot, capsys):
+def command(bot, model, capsys, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", model.url.replace("/v1", "/no-ollama"))  # or `init` would try the default port
+
     def run(arguments, answers):
         stdin = io.StringIO("".join(f"{answer}\n" for answer in answers))
         with patch.multiple(sys, argv=["chatbridge", "-c", str(bot.config_file), *arguments], stdin=stdin):

@@ -61,7 +61,6 @@ async def test_a_sound_set_up_passes_and_nothing_is_written(bot, platform, model
     assert code == 0, output
     assert f"ok      {platform.group().key}: The bot can read and write there." in output
     assert "chmod 600" in output
-    assert len(model.requests) == 1
     assert platform.seen() == READS[platform.name]
     assert list(bot.folder.iterdir()) == [bot.config_file]
     assert stat.S_IMODE(bot.config_file.stat().st_mode) == 0o644
@@ -189,7 +188,7 @@ async def test_slack_scopes_and_the_app_token(platform, fault):
     ],
 )
 async def test_a_model_that_fails(model, fault, reply, told):
-    model.will(reply)
+    model.respond = lambda _: reply
     assert told in await fault()
 
 

@@ -38,7 +38,7 @@ async def test_it_writes_a_private_config_that_works(bot, platform, model, comma
 
 
 async def test_each_wrong_answer_is_asked_again_at_once(bot, platform, model, command):
-    answers = ["localhost", "m", "", model.url, "scripted", "sk-wrong", "t", model.url, "scripted", KEY]
+    answers = ["localhost:1", "m", "", model.url, "scripted", "sk-wrong", "t", model.url, "scripted", KEY]
     answers += ["irc", platform.name]
     for token in tokens(platform):
         answers += [f"{token}x", "", token]
@@ -80,7 +80,8 @@ async def test_a_config_is_replaced_only_when_asked_and_only_at_the_end(bot, mod
     assert not load_config(bot.config_file).model.base_url
 
 
-async def test_a_terminal_does_not_echo_the_key(tmp_path, model):
+async def test_a_terminal_does_not_echo_the_key(tmp_path, model, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", model.url.replace("/v1", "/no-ollama"))
     keyboard, terminal = pty.openpty()
     screen = bytearray()
     asyncio.get_running_loop().add_reader(keyboard, lambda: screen.extend(os.read(keyboard, 4096)))

@@ -21,6 +21,8 @@ from channels.messages import Chat, Incoming
 
 Check = Callable[[Settings], Iterable[tuple[str, Awaitable[list[Finding]]]]]
 
+Definition = tuple[str, str, dict[str, Any]]  # a tool's name, description and JSON schema
+
 
 class Router(Protocol):
     """Joins group chats into one conversation, whose replies go to all of them."""
@@ -82,6 +84,8 @@ class Registry:
     subcommands: list[Subcommand | SettingsSubcommand] = field(default_factory=list)
     # For `doctor`: subjects, each with its check.
     checks: list[Check] = field(default_factory=list)
+    # Also for `doctor`, which starts no feature: the tools that a source or `on_start` would add.
+    tool_definitions: list[Callable[[Settings], Awaitable[Iterable[Definition]]]] = field(default_factory=list)
     # Keys for one of the dashboard's views, "overview" or "charts".
     reports: list[tuple[str, Callable[[Database, Settings], Awaitable[dict[str, Any]]]]] = field(default_factory=list)
 

@@ -2,10 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from pydantic import field_validator
 
-from bridge.api import Bot, LocalPath, Registry, StoredTable, Table
+from bridge.api import Bot, LocalPath, Registry, Settings, StoredTable, Table
 
 
 class Knowledge(Table):
@@ -36,3 +37,10 @@ def setup(registry: Registry) -> None:
         StoredTable(name, "path", personal=False, derived=True) for name in ("knowledge_files", "knowledge_passages")
     ]
     registry.on_start.append(start)
+    registry.tool_definitions.append(_definitions)
+
+
+async def _definitions(settings: Settings) -> list[tuple[str, str, dict[str, Any]]]:
+    from bridge.features.knowledge.search import ABOUT, NAME, PARAMETERS
+
+    return [(NAME, ABOUT, PARAMETERS)] if settings.find(Knowledge) else []

@@ -11,6 +11,7 @@ from bridge.features.knowledge.terms import searches
 
 MOST_RESULTS = 6
 INDEXING_WAIT = 10.0
+NAME = "knowledge"
 ABOUT = (
     "Search the documents that you were given. It matches words, so use the documents' language, and try other"
     " words if nothing fits. Name the file that an answer comes from."
@@ -36,7 +37,7 @@ def search_tool(indexer: Indexer) -> Tool:
         parts = [_shown(row) for row in rows] or [NOTHING_FOUND]
         return "\n\n".join(parts if indexer.current.is_set() else [INCOMPLETE, *parts])
 
-    return Tool("knowledge", ABOUT, PARAMETERS, search, read_only=True)
+    return Tool(NAME, ABOUT, PARAMETERS, search, read_only=True)
 
 
 def _shown(row: Row) -> str:

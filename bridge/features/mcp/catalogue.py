@@ -50,7 +50,7 @@ class Catalogue:
         return Tool(
             model_name(self._prefix, listed.name),
             listed.description,
-            {"type": "object", "properties": {}} | listed.parameters,  # some providers insist on both
+            listed.schema,
             functools.partial(self._call, listed.name, rules.seconds),
             read_only=listed.read_only,
             needs_approval=rules.approve == "always" or (rules.approve != "never" and not listed.read_only),

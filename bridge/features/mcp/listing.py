@@ -21,6 +21,10 @@ class Listed:
     parameters: dict[str, Any]
     read_only: bool
 
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {"type": "object", "properties": {}} | self.parameters  # some providers insist on both
+
 
 @dataclass(frozen=True)
 class Listing:

@@ -11,6 +11,7 @@ def setup(registry: Registry) -> None:
     registry.phrases.append(Path(__file__).with_name("phrases.toml"))
     registry.tables.append(store.TABLE)
     registry.tool_sources.append(tools.offered)
+    registry.tool_definitions.append(tools.definitions)
     registry.commands.append(Command("reminders", command.reminders, takes_arguments=True))
     registry.jobs.append(firing.keep_firing)
     registry.before_turn.append(firing.announce)

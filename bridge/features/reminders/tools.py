@@ -31,6 +31,10 @@ def offered(turn: TurnContext) -> list[Tool]:
     return [_LIST, _CANCEL] if is_reminder else [_LIST, _CANCEL, _REMIND]
 
 
+async def definitions(_: object) -> list[tuple[str, str, dict[str, Any]]]:
+    return [(tool.name, tool.description, tool.parameters) for tool in (_LIST, _CANCEL, _REMIND)]
+
+
 async def _remind(turn: TurnContext, arguments: dict[str, Any]) -> str:
     text, most = required_text(arguments, "text", TEXT_CHARACTERS), turn.settings.of(ReminderLimits).reminders
     # Some models fill in every parameter, with a blank or a zero for those that they do not mean.
