@@ -284,9 +284,10 @@ async def test_a_room_loses_them_from_copies_headings_and_unsent_parcels(tmp_pat
             first = await quiet(bot, await discord.say(here, "walrus one"))
             copy = telegram.posts[there][-1].id
             await quiet(bot, await telegram.say(there, "otter one", person=OTHER, mention=True, reply_to=copy))
-            is_down = True
+            is_down, refusals = True, []
 
-            async def outage(_):
+            async def outage(chat):
+                refusals.append(chat)
                 return Fault.OUTAGE if is_down else None
 
             telegram.before_write = outage
@@ -304,6 +305,8 @@ async def test_a_room_loses_them_from_copies_headings_and_unsent_parcels(tmp_pat
                 await discord.delete(here, first, second)
                 await discord.delete(discord.group(2), outside)
             await until(lambda: "walrus" not in stored(bot), 10)
+            tried = len(refusals)
+            await until(lambda: len(refusals) > tried)  # an attempt that had begun may still get through
             is_down = False
             await until(lambda: "otter three" in str(telegram.texts(there)))
             await quiet(bot, first)

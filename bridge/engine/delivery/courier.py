@@ -38,6 +38,10 @@ Prepare = Callable[[Chat, Sequence[Parcel], bool], Awaitable[Sequence[Statement]
 _OWN_KINDS = frozenset(Kind)
 
 
+class _Withdrawn(Exception):
+    """While a send was delayed, a deletion or an erasure changed the parcels that are held in memory."""
+
+
 class Courier:
     def __init__(
         self,
@@ -102,7 +106,9 @@ class Courier:
                     await self._db.write(*changes)
                     bell.ring()
                     return
-                await self._record(chat, *await self._deliver(chat, private, parcel))
+                await self._record(chat, *await self._deliver(chat, private, parcel, parcels[index:]))
+        except _Withdrawn:
+            bell.ring()
         except ChatMoved as moved:
             await self._record(chat, *chats.move(chat, moved.to))
             self.wake(moved.to)
@@ -128,13 +134,13 @@ class Courier:
         await self._db.write(*statements)
         self._doubtful.discard(chat)
 
-    async def _deliver(self, chat: Chat, private: bool, parcel: Parcel) -> list[Statement]:
+    async def _deliver(self, chat: Chat, private: bool, parcel: Parcel, held: Sequence[Parcel] = ()) -> list[Statement]:
         """Tries until the parcel's fate is known, and returns the record of it."""
         nonce, message_id = parcel.message.nonce, None
         used_up = [files.drop(parcel.file)] if parcel.or_as_text and parcel.file else []
         await self._pause(chat, parcel)
         try:
-            return [outbox.sent(nonce, await self._insist(chat, private, parcel)), *used_up]
+            return [outbox.sent(nonce, await self._insist(chat, private, parcel, held)), *used_up]
         except ChatMoved:
             raise
         except Rejected as error:
@@ -150,7 +156,7 @@ class Courier:
                 message_id = await self._admit_refusal(chat, private, parcel)
             return [outbox.failed(nonce, redact(str(error)), message_id), *used_up]
 
-    async def _insist(self, chat: Chat, private: bool, parcel: Parcel) -> str | None:
+    async def _insist(self, chat: Chat, private: bool, parcel: Parcel, held: Sequence[Parcel] = ()) -> str | None:
         """Returns the message's id, or raises `Rejected`."""
         pacer, backoff, trouble = self._platforms[chat.platform].pacer, Backoff(), None
         while True:
@@ -179,6 +185,9 @@ class Courier:
                     unexpected = not isinstance(error, SendError)
                     log.warning("Sending to %s is delayed: %s", chat.key, error, exc_info=unexpected)
                 await backoff.wait(error)
+                _, stored = await outbox.pending(self._db, chat, 2 * BATCH)
+                if any(each not in stored for each in held):
+                    raise _Withdrawn from None
 
     async def _watched_attempt(self, chat: Chat, parcel: Parcel) -> str | None:
         """Tells health how it went. An error's text may name a chat, so only its status is passed on."""
