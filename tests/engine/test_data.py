@@ -156,7 +156,8 @@ async def test_a_backup_taken_during_a_turn_can_be_run(bot, ada, model, tmp_path
     shutil.copy(copy, bot.database)
     await bot.start()
     await bot.settled(2)
-    assert ada.seen == ["Re: one", "Re: two"]
+    first, remark, second = ada.seen
+    assert (first, "restored from a backup" in remark, second) == ("Re: one", True, "Re: two")
     assert model.heard()[0] == ("user", "one")
 
 

@@ -107,7 +107,7 @@ async def test_looking_again_after_each_new_change_is_no_loop(bot, ada, model, s
 async def test_identical_calls_in_one_round_are_capped_without_ending_the_turn(bot, ada, model, saves):
     await bot.start()
     model.will(Reply(calls=[("save", {})] * 5), "Done")
-    assert (await ada.ask("go"), len(saves)) == (["Done"], 2)
+    assert (await ada.ask("go"), len(saves)) == (["Done"], 1)
 
 
 @discord
