@@ -56,8 +56,9 @@ def _files():
     }
 
 
-async def attachments():
-    """From a message with one file until its answer shows. The transcription service answers at once."""
+@contextlib.asynccontextmanager
+async def _speech_service():
+    """Gives the table [voice]."""
 
     async def transcribe(request):
         await request.read()
@@ -65,9 +66,15 @@ async def attachments():
 
     service = web.Application(client_max_size=64 << 20)
     service.router.add_post("/audio/transcriptions", transcribe)
+    async with TestServer(service) as server:
+        yield {"base_url": str(server.make_url("/"))}
+
+
+async def attachments():
+    """From a message with one file until its answer shows. The transcription service answers at once."""
     for platform in PLATFORMS:
-        async with TestServer(service) as voice, staged(platform) as stage:
-            await stage.launch(voice={"base_url": str(voice.make_url("/"))})
+        async with _speech_service() as voice, staged(platform) as stage:
+            await stage.launch(voice=voice)
             for number, (name, (file, sign)) in enumerate(_files().items(), 1):
                 times = [await milliseconds(stage.ask(number * 10 + run, files=[file])) for run in range(5)]
                 assert sign in str(stage.model.requests[-1]["messages"][-1]["content"])
@@ -104,29 +111,40 @@ async def parsers():
             show("  the bot, at most", stage.megabytes("VmHWM"), "MB")
 
 
-async def crowd():
+async def heavy_files():
     """Twenty people send their largest files at once, on Telegram, to a model that takes a second."""
 
     def slowly(_):
         asyncio.get_running_loop().call_later(1, (due := asyncio.Event()).set)
         return says(due, LAST_WORD)
 
-    loads = {
-        "ten pictures of 1.4 MB each": [File("a.png", "image/png", png(680), "image")] * 10,
-        "five pictures of 20 MB each": [File("a.png", "image/png", png(2575), "image")] * 5,
-        "a PDF that inflates to 100 MB": [File("a.pdf", ANY, _inflating_pdf())],
-    }
-    for name, files in loads.items():
-        async with staged(PLATFORMS[0]) as stage:
-            await stage.launch()
-            stage.model.respond, peak = slowly, 0
-            for person in range(1, 21):
-                await stage.platform.say(stage.platform.dm(person), "Look", person=person, files=files)
-            while stage.rows("SELECT count(DISTINCT person) FROM turns WHERE state = 'finished'") < [(20,)]:
-                for _ in range(50):
-                    peak = max(peak, stage.megabytes() + _children_megabytes(stage.workers[0].pid))
-                    await asyncio.sleep(0.01)
-            show(f"{name}: the bot and its children, at most", peak, "MB")
+    def picture(side):
+        return File("a.png", "image/png", png(side), "image")
+
+    huge, inflating = picture(2575), File("a.pdf", ANY, _inflating_pdf())
+    voice_note = File("a.ogg", "audio/ogg", b"OggS" + os.urandom(19_900_000), "audio")
+    private = [[inflating], [huge], [voice_note], [picture(680)] * 10, [picture(1140)] * 2, [picture(280)] * 10]
+    async with _speech_service() as voice, staged(PLATFORMS[0]) as stage:
+        telegram, sides = stage.platform, [stage.platform.group(number) for number in (1, 2)]
+        await stage.launch(voice=voice, rooms={"lobby": {"chats": [side.key for side in sides]}})
+        show("the bot at rest", stage.megabytes(), "MB")
+        stage.model.respond, peak, children = slowly, 0, 0
+        for person, files in enumerate(private * 3, 1):
+            await telegram.say(telegram.dm(person), "Look", person=person, files=files)
+        for person, side in enumerate(sides, 19):
+            await telegram.say(side, "Look", person=person, files=[huge] * 3, mention=True)
+        done = (
+            "SELECT count(DISTINCT person), (SELECT count(*) FROM outbox WHERE state = 'pending')"
+            " FROM turns WHERE state = 'finished'"
+        )
+        while stage.rows(done) != [(20, 0)]:
+            for _ in range(50):
+                theirs = _children_megabytes(stage.workers[0].pid)
+                peak, children = max(peak, stage.megabytes() + theirs), max(children, theirs)
+                await asyncio.sleep(0.01)
+        show("the bot, at most", stage.megabytes("VmHWM"), "MB")
+        show("its children, at most", children, "MB")
+        show("together, at most", peak, "MB")
 
 
 def _inflating_pdf():
@@ -178,4 +196,4 @@ async def _tokens_a_second(endpoint):
         return (await response.json())["timings"]["predicted_per_second"]
 
 
-ALL = (attachments, parsers, crowd, streaming, embedded)
+ALL = (attachments, parsers, heavy_files, streaming, embedded)
