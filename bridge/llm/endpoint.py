@@ -1,7 +1,8 @@
 """One streamed request to a model, in whichever wire format it speaks."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from bridge.llm.formats import format_for
 from bridge.llm.formats.base import EventParser
 from bridge.llm.lessons import Lessons
 from bridge.llm.messages import BYTES_PER_TOKEN, with_notices_apart
-from bridge.llm.request import ModelRequest, encode
+from bridge.llm.request import EncodedBody, ModelRequest
 from bridge.llm.response import MOST_CHARACTERS, Response, TokenUsage
 from turnreply import Failure
 
@@ -27,6 +28,9 @@ CLOSE_WAIT = 0.05  # from the last event to the end of the body, without which t
 PROBLEM_BYTES = 4096
 GATEWAY_TIMEOUTS = (504, 524)  # the model behind may have done the work all the same
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
+
+# Held from before a request's pictures are loaded until they have been sent.
+PictureSlot = Callable[[], AbstractAsyncContextManager[None]]
 
 
 @dataclass
@@ -65,11 +69,26 @@ class Endpoint:
         body = self.format.body(request, files, parameters | request.parameters)
         return {key: value for key, value in body.items() if key not in request.omitted}
 
-    async def stream(self, http: aiohttp.ClientSession, request: ModelRequest, limits: Limits, into: Response) -> None:
-        data = await encode(await self.body(request, into))
-        into.billable = True
+    async def stream(
+        self,
+        http: aiohttp.ClientSession,
+        request: ModelRequest,
+        limits: Limits,
+        into: Response,
+        picture_slot: PictureSlot | None = None,
+    ) -> None:
+        async def post() -> aiohttp.ClientResponse:
+            async with AsyncExitStack() as slot:
+                if picture_slot:
+                    patience.reschedule(None)  # the wait is not the model's fault
+                    await slot.enter_async_context(picture_slot())
+                body = EncodedBody(await self.body(request, into))
+                into.billable = True
+                patience.reschedule(asyncio.get_running_loop().time() + limits.first_token_seconds)
+                return await http.post(**self._carrying(body, slot))
+
         try:
-            async with asyncio.timeout(limits.first_token_seconds) as patience, await self._post(http, data) as answer:
+            async with asyncio.timeout(None) as patience, await _once_more_if_closed(post) as answer:
                 if answer.status != 200:
                     into.billable = answer.status in GATEWAY_TIMEOUTS
                     raise refusal(answer.status, await _problem(answer), answer.headers.get("Retry-After", ""))
@@ -137,24 +156,25 @@ class Endpoint:
                 parser.into.billable = False
             raise
 
-    async def _post(self, http: aiohttp.ClientSession, data: list[bytes]) -> aiohttp.ClientResponse:
-        try:
-            return await http.post(**self._carrying(data))
-        except (aiohttp.ServerDisconnectedError, aiohttp.ClientConnectionResetError):
-            # The server had closed the kept-alive connection, which is no fault of the model.
-            return await http.post(**self._carrying(data))
+    def _carrying(self, body: EncodedBody, slot: AsyncExitStack) -> dict[str, Any]:
+        if not body.pictures:
+            return self._target | {"data": body.texts[0]}
 
-    def _carrying(self, pieces: list[bytes]) -> dict[str, Any]:
-        if len(pieces) == 1:
-            return self._target | {"data": pieces[0]}
-        length = {"Content-Length": str(sum(map(len, pieces)))}  # not every server takes a chunked body
-        return self._target | {"data": _in_turn(pieces), "headers": self._target["headers"] | length}
+        async def pieces() -> AsyncIterator[bytes]:
+            async for piece in body.pieces():
+                yield piece
+            await slot.aclose()
+
+        length = {"Content-Length": str(body.size)}  # not every server takes a chunked body
+        return self._target | {"data": pieces(), "headers": self._target["headers"] | length}
 
 
-async def _in_turn(pieces: list[bytes]) -> AsyncIterator[bytes]:
-    for piece in pieces:
-        yield piece
-        await asyncio.sleep(0)
+async def _once_more_if_closed(post: Callable[[], Awaitable[aiohttp.ClientResponse]]) -> aiohttp.ClientResponse:
+    try:
+        return await post()
+    except (aiohttp.ServerDisconnectedError, aiohttp.ClientConnectionResetError):
+        # The server had closed the kept-alive connection, which is no fault of the model.
+        return await post()
 
 
 async def _problem(answer: aiohttp.ClientResponse) -> str:

@@ -14,7 +14,7 @@ import aiohttp
 
 from bridge.config.schema import DEFAULT, Limits
 from bridge.llm.cuts import CutWatch
-from bridge.llm.endpoint import Endpoint
+from bridge.llm.endpoint import Endpoint, PictureSlot
 from bridge.llm.failures import Culprit, ModelError
 from bridge.llm.lessons import SMALLEST_WINDOW, Omission
 from bridge.llm.negotiation import Accepted, Negotiation, Send
@@ -45,7 +45,9 @@ class Caller:
     model: str
     steps: list[dict[str, Any]] = field(default_factory=list)  # each model and tool call, for `chatbridge why`
     # Encloses each request and the noting of its step. It may hold the request back, or raise.
-    metered: Callable[[Endpoint, ModelRequest], AbstractAsyncContextManager[None]] = lambda *_: nullcontext()
+    metered: Callable[[Endpoint, ModelRequest], AbstractAsyncContextManager[PictureSlot | None]] = lambda *_: (
+        nullcontext()
+    )
 
     def note(self, kind: str, name: str, began: float, result: str, **more: float) -> None:
         took = round(1000 * (time.time() - began))
@@ -162,10 +164,10 @@ class Models:
         self, caller: Caller, endpoint: Endpoint, limits: Limits, request: ModelRequest, into: Response
     ) -> None:
         into.clear()
-        async with caller.metered(endpoint, request):
+        async with caller.metered(endpoint, request) as picture_slot:
             began, result = time.time(), "cancelled"
             try:
-                await endpoint.stream(self.http, request, limits, into)
+                await endpoint.stream(self.http, request, limits, into, picture_slot)
                 result, endpoint.cooling_until = str(into.finish), 0
             except Accepted:
                 result = "accepted as a probe"

@@ -2,8 +2,10 @@
 
 import asyncio
 import base64
+import math
 import secrets
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,7 +19,7 @@ Files = Mapping[str, Upload]
 
 MOST_IMAGES = 10
 IMAGE_LIFE = 8  # messages; an older picture is only named, since sending it costs on every turn
-PICTURE_PIECE = 3 << 18  # bytes; a multiple of three, so that base64 pads only the last piece
+PICTURE_PIECE = 3 << 16  # bytes; a multiple of three, so that base64 pads only the last piece
 _PICTURE_MARK = secrets.token_hex()
 
 
@@ -72,7 +74,7 @@ class Picture:
 
 
 class _Base64:
-    """Stands for a string in a body until `encode` writes it."""
+    """Stands for a string in a body until `EncodedBody` writes it."""
 
     def __init__(self, prefix: str, data: bytes) -> None:
         self.prefix, self.data = prefix, data
@@ -100,20 +102,27 @@ def user_content(message: Message, files: Files) -> list[str | Picture]:
     return content
 
 
-async def encode(body: dict[str, Any]) -> list[bytes]:
-    """The JSON, with pictures in pieces. Whole, they would hold the event loop, and so would a thread, by the GIL."""
-    pictures: list[bytes] = []
+class EncodedBody:
+    """The JSON, with pictures put into base64 piece by piece. Whole, they would hold the event loop and much memory."""
 
-    def stand_in(picture: _Base64) -> str:
-        pictures.append(picture.data)
-        return picture.prefix + _PICTURE_MARK
+    def __init__(self, body: dict[str, Any]) -> None:
+        self.pictures = pictures = deque[bytes]()
 
-    text = to_json(body, fallback=stand_in)
-    first, *others = text.split(_PICTURE_MARK.encode(), len(pictures))
-    pieces = [first]
-    for data, following in zip(pictures, others, strict=True):
-        for start in range(0, len(data), PICTURE_PIECE):
-            pieces.append(base64.b64encode(data[start : start + PICTURE_PIECE]))
-            await asyncio.sleep(0)
-        pieces.append(following)
-    return pieces
+        def stand_in(picture: _Base64) -> str:
+            pictures.append(picture.data)
+            return picture.prefix + _PICTURE_MARK
+
+        self.texts = to_json(body, fallback=stand_in).split(_PICTURE_MARK.encode(), len(pictures))
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.texts)) + sum(4 * math.ceil(len(data) / 3) for data in self.pictures)
+
+    async def pieces(self) -> AsyncIterator[bytes]:
+        """Only once, since it lets go of each picture that it has given."""
+        for text in self.texts:
+            yield text
+            data = self.pictures.popleft() if self.pictures else b""
+            for start in range(0, len(data), PICTURE_PIECE):
+                yield base64.b64encode(data[start : start + PICTURE_PIECE])
+                await asyncio.sleep(0)

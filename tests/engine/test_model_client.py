@@ -206,9 +206,9 @@ async def test_each_time_limit_ends_a_stream_that_only_keeps_alive(bot, ada, mod
 async def test_a_model_that_sent_nothing_gets_one_shorter_wait(bot, ada, model, monkeypatch):
     waits, stream = [], Endpoint.stream
 
-    def watched(endpoint, http, body, limits, into):
+    def watched(endpoint, http, body, limits, *more):
         waits.append(limits.first_token_seconds)
-        return stream(endpoint, http, body, limits, into)
+        return stream(endpoint, http, body, limits, *more)
 
     monkeypatch.setattr(Endpoint, "stream", watched)
     await bot.start(limits={"first_token_seconds": 1.5, "retry_seconds": 1})

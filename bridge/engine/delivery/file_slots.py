@@ -9,8 +9,8 @@ from bridge.llm.slots import FairSlots
 
 # The largest size in each class, and its slots. A file waits only behind those of its own class.
 _CLASSES = {250_000: FairSlots(lambda: 40), 4_000_000: FairSlots(lambda: 4), math.inf: FairSlots(lambda: 2)}
-# The same for the pictures of one model request, which holds them and their base64 until its response has ended.
-_REQUESTS = {600_000: FairSlots(lambda: 32), 3_000_000: FairSlots(lambda: 6), math.inf: FairSlots(lambda: 2)}
+# The same for the pictures of one model request, which holds them until they have been sent.
+_REQUESTS = {600_000: FairSlots(lambda: 8), 3_000_000: FairSlots(lambda: 2), math.inf: FairSlots(lambda: 1)}
 
 
 def request_slot(size: int, owner: str) -> contextlib.AbstractAsyncContextManager[None]:

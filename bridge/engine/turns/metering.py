@@ -13,7 +13,7 @@ from bridge.engine.hooks.meters import Meter, OverLimit
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
 from bridge.llm import prices
-from bridge.llm.endpoint import Endpoint
+from bridge.llm.endpoint import Endpoint, PictureSlot
 from bridge.llm.request import ModelRequest
 from bridge.llm.response import TokenUsage
 from bridge.storage import files, turns
@@ -33,7 +33,7 @@ class Metering:
             self._count(step)
 
     @contextlib.asynccontextmanager
-    async def __call__(self, endpoint: Endpoint, request: ModelRequest) -> AsyncIterator[None]:
+    async def __call__(self, endpoint: Endpoint, request: ModelRequest) -> AsyncIterator[PictureSlot | None]:
         steps = self._turn.caller.steps
         if self._was_cut_off:  # the same request may have been on its way at the crash, and left no step
             self._was_cut_off = False
@@ -51,14 +51,12 @@ class Metering:
                 {"name": endpoint.label, "tokens_in": request.estimate_tokens(), "tokens_out": EXPECTED_OUTPUT}
             )
 
+        size = sum([await files.size(self._services.db, file_id) or 0 for file_id in request.images])
         async with contextlib.AsyncExitStack() as stack:
-            if request.images:
-                size = sum([await files.size(self._services.db, file_id) or 0 for file_id in request.images])
-                await stack.enter_async_context(request_slot(size, self._turn.person))
             for meter in self._meters:
                 await stack.enter_async_context(meter.request(estimate))
             try:
-                yield
+                yield functools.partial(request_slot, size, self._turn.person) if size else None
             finally:
                 self._count(steps[-1])
 
