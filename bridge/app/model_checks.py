@@ -15,6 +15,7 @@ from bridge.config.schema import DEFAULT, Config, Voice
 from bridge.engine.hooks.registry import Registry
 from bridge.engine.settings import Settings
 from bridge.engine.turns.prompt import CHAT_STYLE, DEFAULT_INSTRUCTIONS
+from bridge.llm import prices
 from bridge.llm.cuts import LEAST_FULL
 from bridge.llm.embedded import open_endpoint
 from bridge.llm.endpoint import Endpoint
@@ -59,6 +60,7 @@ async def offered_tools(settings: Settings, registry: Registry, seconds: float) 
 async def check_model(config: Config, label: str, tools: Sequence[ToolSpec], seconds: float) -> list[Finding]:
     """Each turn has `seconds`."""
     model = config.all_models[label]
+    await asyncio.to_thread(prices.look_up, [model])
     limits = config.limits.model_copy(update={"retry_seconds": RETRY_SECONDS})
     async with contextlib.AsyncExitStack() as stack:
         try:
@@ -77,25 +79,32 @@ class _Examination:
         self._chat, self._endpoint, self._seconds = chat, endpoint, seconds
         self._table = "[model]" if endpoint.label == DEFAULT else f"[models.{endpoint.label}]"
         self._findings: list[Finding] = []
+        self._answers = False
         self._told: set[str] = set()  # subjects of advice
 
     async def run(self, real_tools: int) -> list[Finding]:
-        if await (self._tool_round(real_tools) if real_tools > 0 else self._greeting()):
-            if await self._turn("A second turn", "Thank you. Now reply with the one word: ready"):
-                self._findings.append(ok("A second turn worked."))
-            if self._endpoint.model.vision:
-                await self._picture()
-            await self._window()
+        if await self._greeting():
+            if goes_on := real_tools <= 0 or await self._tool_round(real_tools):
+                if await self._turn("A second turn", "Thank you. Now reply with the one word: ready"):
+                    self._findings.append(ok("A second turn worked."))
+                if self._endpoint.model.vision:
+                    await self._picture()
+            await self._window(may_send=goes_on)
         if steps := [step for step in self._chat.caller.steps if "tokens_in" in step]:
             read, written, cost = (sum(step[key] for step in steps) for key in ("tokens_in", "tokens_out", "cost"))
-            price = f", which cost about {cost:.2g}" if cost else ""
+            price = f", which cost about {cost:.4f}" if cost else ""
             self._findings.append(ok(f"These checks used {read:,} tokens in and {written:,} out{price}."))
         return self._findings
 
     async def _greeting(self) -> bool:
-        if answered := await self._turn("The first turn", "Reply with the one word: ready"):
-            self._findings.append(ok(f"The {'embedded ' * self._endpoint.embedded}model answered, with no tools."))
-        return bool(answered)
+        """Without the tools, whose definitions a model on a CPU may need minutes to read."""
+        chat = self._chat
+        tools, chat.tools = chat.tools, None
+        self._answers = bool(await self._turn("The first turn", "Reply with the one word: ready"))
+        chat.tools = tools
+        if self._answers:
+            self._findings.append(ok(f"The {'embedded ' * self._endpoint.embedded}model answered."))
+        return self._answers
 
     async def _tool_round(self, real_tools: int) -> bool:
         question = f"What is the code of the blue locker? Use the tool {LOCKER_TOOL.name}."
@@ -104,12 +113,10 @@ class _Examination:
         if outcome.ending is not Ending.ANSWERED:
             return True
         if LOCKER_TOOL.name in outcome.tools_done:
-            self._findings.append(ok(f"The model answered, after a tool round. Tools offered: {real_tools}."))
-        elif self._was_advised(Culprit.TOOLS, Culprit.BAD_CALL):
-            self._findings.append(ok("The model answered, with no tools."))
-        else:
+            self._findings.append(ok(f"A tool round worked. Tools offered: {real_tools}."))
+        elif not self._was_advised(Culprit.TOOLS, Culprit.BAD_CALL):
             remedy = f"Reminders, memory and other tools may not work. Choose an abler model, under {self._table}."
-            self._findings.append(warning("The model answered, but did not call the tool that it was told to.", remedy))
+            self._findings.append(warning("The model did not call the tool that it was told to.", remedy))
         return True
 
     async def _picture(self) -> None:
@@ -126,7 +133,7 @@ class _Examination:
             remedy = f"Its server may drop pictures. If the model cannot see, set vision = false under {self._table}."
             self._findings.append(warning("It took a picture, but did not say what is in it.", remedy))
 
-    async def _window(self) -> None:
+    async def _window(self, *, may_send: bool) -> None:
         """The large providers refuse what is too long, so only other servers are asked, or else tried."""
         endpoint, expected = self._endpoint, self._endpoint.context_tokens
         if endpoint.embedded or is_hosted(endpoint.model.base_url or "") or self._was_advised("window"):
@@ -136,7 +143,7 @@ class _Examination:
                 self._warn_of_window("The window", window)
             else:
                 self._findings.append(ok(f"Its server reads {window:,} tokens at once. The bot uses {expected:,}."))
-        elif expected > 1.5 * LONG_TOKENS:
+        elif may_send and expected > 1.5 * LONG_TOKENS:
             await self._long_chat()
 
     async def _long_chat(self) -> None:
@@ -169,8 +176,11 @@ class _Examination:
             if (subject := subject.removeprefix(prefix)) not in self._told:
                 self._told.add(subject)
                 self._findings.append(self._as_warning(title, advice.removeprefix(prefix), refusal))
-        if not outcome:
-            self._findings.append(failed(f"No answer within {self._seconds:g} s. {title} was tried.", SLOW))
+        if not outcome and self._answers:
+            remedy = "The model is slow. To finish this check, give --seconds a larger number."
+            self._findings.append(warning(f"{title} did not end within {self._seconds:g} s.", remedy))
+        elif not outcome:
+            self._findings.append(failed(f"No answer within {self._seconds:g} s.", SLOW))
         elif chat.error:
             self._findings.append(failed(f"{title} failed: {chat.error}", self._remedy(chat.error)))
         elif outcome.ending in (Ending.OUT_OF_ROUNDS, Ending.LOOP_GUARD):

@@ -1,11 +1,13 @@
 """`doctor` against providers' rules that one short call would pass. Errors are worded as their users report them."""
 
+import asyncio
 import re
 import sys
 
 import pytest
 
 from bridge.app import rehearsal
+from chatbridge_testkit.model import says
 from tests.admin.test_doctor import MCP_SERVER
 from tests.fakes.fixtures import only
 
@@ -33,10 +35,10 @@ def tools_of(body):
 
 async def test_it_holds_a_conversation_with_the_real_tools_and_counts_the_cost(doctor, server, tmp_path):
     output = await doctor(model={"price_in": 1000}, knowledge={"folder": str(tmp_path)})
-    first, after_tool, second, picture, long = server.requests
+    _, first, after_tool, second, picture, long = server.requests
     assert {"remember", "remind", "knowledge", "locker_code"} <= {*tools_of(first)}
-    assert [message["role"] for message in second["messages"]] == [
-        "system",
+    assert [message["role"] for message in second["messages"][2:]] == [
+        "assistant",
         "user",
         "assistant",
         "tool",
@@ -45,13 +47,13 @@ async def test_it_holds_a_conversation_with_the_real_tools_and_counts_the_cost(d
     ]
     assert "The code is" in after_tool["messages"][-1]["content"]
     assert "data:image/jpeg;base64," in str(picture) and "base64" not in str(long)
-    assert "after a tool round" in output and "did not say what is in it" in output
-    assert re.search(r"used \d,\d{3} tokens in and 25 out, which cost about \d", output)
+    assert "A tool round worked" in output and "did not say what is in it" in output
+    assert re.search(r"used \d,\d{3} tokens in and 30 out, which cost about \d", output)
 
 
 async def test_a_model_that_reads_the_picture(bot, model, command, monkeypatch):
     monkeypatch.setattr(rehearsal.secrets, "randbelow", lambda _: 32)
-    model.will("no", "ready", "It is 42.")
+    model.will("ready", "no", "ready", "It is 42.")
     bot.configure()
     assert "It read a picture." in (await command("doctor"))[1]
 
@@ -65,7 +67,7 @@ async def test_what_is_off_is_not_tried(doctor, server, tables):
 
 async def test_a_model_that_does_not_call_the_tool_is_a_warning(doctor, server):
     server.calls_tools = False
-    assert "warning model: The model answered, but did not call the tool" in await doctor()
+    assert "warning model: The model did not call the tool" in await doctor()
 
 
 @pytest.mark.parametrize(
@@ -109,7 +111,7 @@ async def test_what_has_to_be_left_out_is_told_with_its_remedy(doctor, server, a
 async def test_an_mcp_tool_that_is_refused(doctor, server):
     server.refuses = lambda body: "sums__add" in tools_of(body) and (400, "Invalid schema for function 'sums__add'")
     output = await doctor("--seconds", "90", mcp={"sums": {"command": sys.executable, "args": ["-c", MCP_SERVER]}})
-    assert "refuses the tool sums__add" in output and "after a tool round" in output
+    assert "refuses the tool sums__add" in output and "A tool round worked" in output
 
 
 @pytest.mark.parametrize(
@@ -118,14 +120,14 @@ async def test_an_mcp_tool_that_is_refused(doctor, server):
 async def test_reasoning_goes_back_as_in_a_turn(doctor, server, thought):
     server.thought = thought
     await doctor()
-    answers = [message for message in server.requests[2]["messages"] if message["role"] == "assistant"]
-    assert [thought.items() <= answer.items() for answer in answers] == [True, True]
+    answers = [message for message in server.requests[3]["messages"] if message["role"] == "assistant"]
+    assert [thought.items() <= answer.items() for answer in answers] == [True] * 3
 
 
-@pytest.mark.parametrize(("length", "told"), [(3, "A tool round failed"), (5, "A second turn failed")])
+@pytest.mark.parametrize(("length", "told"), [(5, "A tool round failed"), (7, "A second turn failed")])
 async def test_a_later_request_that_fails_is_named(doctor, server, length, told):
     def refuses(body):
-        return (len(body["messages"]) > length or (length == 5 and len(server.requests) > 2)) and (
+        return (len(body["messages"]) > length or (length == 7 and len(server.requests) > 3)) and (
             400,
             "State is missing",
         )
@@ -152,6 +154,14 @@ async def test_a_server_that_states_its_window_is_sent_no_long_chat(doctor, serv
     assert "only about 4096 tokens" in await doctor()
     assert "ok      model: Its server reads 4,096" in await doctor(model={"context_tokens": 4096})
     assert "fill the chat" not in str(server.requests)
+
+
+async def test_a_model_that_is_slow_to_read_the_tools_is_no_failure(bot, model, command):
+    model.will("ready", says(asyncio.Event()))
+    bot.configure()
+    code, output = await command("doctor", "--seconds", "3")
+    assert (code, "warning model: A tool round did not end within 3 s" in output) == (0, True), output
+    assert ["tools" in body for body in model.requests] == [False, True]
 
 
 async def test_voice(doctor, server):

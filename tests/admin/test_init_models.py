@@ -47,7 +47,7 @@ async def test_a_model_is_picked_narrowed_or_typed(init, server, answers, name):
     assert (model.name, model.api_key.get_secret_value()) == (name, KEY)
     assert "console.groq.com/keys" in output and "and 21 more" in output and "embedding" not in output
     assert server.gets[0].headers["Authorization"] == f"Bearer {KEY}"
-    assert "after a tool round" in output
+    assert "A tool round worked" in output
 
 
 @anywhere
