@@ -8,6 +8,7 @@ from bridge.common.codes import as_issued, new_code
 from bridge.common.errors import AdminError
 from bridge.common.ids import new_id
 from bridge.common.secrets import redact, remember_latest, storable
+from bridge.common.terms import search_terms, searches
 from bridge.config.schema import Config, Limits, PlatformTable
 from bridge.config.values import Amount, Count, LocalPath, Quota, Seconds, Secret, Table, Url
 from bridge.engine.history.labels import forward_labels, message_labels
@@ -29,6 +30,7 @@ from bridge.engine.hooks.meters import Meter, MeteredQuota, OverLimit
 from bridge.engine.hooks.registry import Registry, Route, Router, SettingsSubcommand, Subcommand
 from bridge.engine.hooks.verdicts import Accepted, Overrun, Refused, Verdict, Why, figure, local_time
 from bridge.engine.settings import Settings
+from bridge.engine.turns.prompt import as_text, attributed
 from bridge.engine.workers import Bell
 from bridge.llm.prices import is_free, unpriced
 from bridge.media.documents import HTML, OFFICE, read_document
@@ -38,6 +40,7 @@ from bridge.storage.chats import ChatRecord
 from bridge.storage.damage import damaged_rows
 from bridge.storage.database import Database, Query, Row, Statement, insert, marks, update, upsert
 from bridge.storage.outbox import Kind, Parcel
+from bridge.storage.purging import Purge, purge
 from bridge.storage.scope import Scope, take_back
 from bridge.storage.tables import StoredTable
 
@@ -66,6 +69,7 @@ __all__ = [
     "Overrun",
     "Parcel",
     "PlatformTable",
+    "Purge",
     "Query",
     "Quota",
     "Refused",
@@ -93,6 +97,8 @@ __all__ = [
     "Why",
     "accounts",
     "as_issued",
+    "as_text",
+    "attributed",
     "chats",
     "citations",
     "damaged_rows",
@@ -108,11 +114,14 @@ __all__ = [
     "new_id",
     "one_line",
     "outbox",
+    "purge",
     "read_document",
     "redact",
     "remember_latest",
     "required_text",
     "schema",
+    "search_terms",
+    "searches",
     "steady_time",
     "storable",
     "take_back",

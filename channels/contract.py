@@ -141,5 +141,13 @@ class Channel(ABC):
         """The attachment's content. It stops early past `limit` bytes, so a longer result means "too big"."""
         raise Rejected(f"{self.name} has no attachments")
 
+    async def replies(self, chat: Chat, most: int) -> list[Incoming]:
+        """A thread's latest messages, oldest first and without the bot's own, however long ago they were written."""
+        raise Rejected(f"{self.name} cannot read threads")
+
+    def link(self, chat: Chat, server: str | None, message_id: str) -> str | None:
+        """The URL that opens a message, if it has one. The id may be a command's, which is no real message."""
+        return None
+
     @abstractmethod
     async def close(self) -> None: ...

@@ -17,7 +17,7 @@ from bridge.engine.delivery.platforms import Platform
 from bridge.engine.history.unseen import delete_unseen
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.hooks.registry import Registry
-from bridge.engine.intake import claim
+from bridge.engine.intake import access, claim
 from bridge.engine.intake.listening import Listener
 from bridge.engine.intake.reception import Reception
 from bridge.engine.settings import Settings
@@ -58,6 +58,9 @@ class Engine:
             courier,
             registry.all_tables,
             vitals=self.vitals,
+            conversation_of=registry.conversation_of,
+            denies=lambda record, sender: access.is_denied(settings.config, record, sender),
+            admitted=lambda record, sender: access.admitted(db, settings.config, record, sender),
         )
         registry.after_commit.append(health.watch_model)
         for start in registry.on_start:

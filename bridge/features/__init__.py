@@ -7,6 +7,7 @@ BUILT_IN: dict[str, dict[str, str]] = {
     "linking": {},
     "rooms": {},
     "memory": {},
+    "archive": {},
     "reminders": {},
     "knowledge": {},
     "mcp": {"mcp": "log in to an MCP server that uses OAuth, or out of it"},

@@ -1,7 +1,7 @@
 """Which stored messages hold words from elsewhere, so that those can be removed without a scan."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bridge.storage.database import Database, Row, Statement, insert, marks
 from channels.messages import Chat, Incoming
@@ -12,6 +12,11 @@ _MESSAGE = "event_id = ? AND chat = ? AND kind = 'message'"
 def add(label: str, conversation: str, event: Incoming, *, forwarded: bool) -> Statement:
     holder = {"conversation": conversation, "chat": event.chat.key, "event_id": event.id}
     return insert("citations", label=label, **holder, forwarded=int(forwarded), at=time.time())
+
+
+def looked_up(labels: Iterable[str], conversation: str, event: Incoming) -> list[Statement]:
+    """By the turn that answers the event."""
+    return [add(label, conversation, event, forwarded=False) for label in sorted(labels)]
 
 
 def behind(chat: Chat, message_id: str) -> Statement:

@@ -91,6 +91,11 @@ def together(queries: Sequence[Query[T]]) -> Query[list[T]]:
     return Query([statement for query in queries for statement in query.statements], results)
 
 
+def union(*selects: Statement) -> Statement:
+    params = [value for select in selects for value in select.params]
+    return Statement(" UNION ".join(select.sql for select in selects), params)
+
+
 def marks(values: Sized) -> str:
     """A placeholder for each value. After IN, none matches nothing."""
     return ", ".join("?" * len(values)) or "NULL"

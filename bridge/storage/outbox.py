@@ -1,6 +1,7 @@
 """What is to be sent to each chat, in order, and what became of it."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -111,6 +112,12 @@ def _settle(nonce: str, state: ParcelState, **columns: str | None) -> Statement:
 
 async def find(db: Database, nonce: str) -> Row | None:
     return next(iter(await db.read("SELECT * FROM outbox WHERE nonce = ?", nonce)), None)
+
+
+async def first_bubbles(db: Database, turn_ids: Sequence[str]) -> dict[str, str | None]:
+    """The id of the message that each turn's reply begins with."""
+    sql = f"SELECT turn_id, message_id FROM outbox WHERE nonce IN ({marks(turn_ids)})"
+    return {row["turn_id"]: row["message_id"] for row in await db.read(sql, *(f"{each}0" for each in turn_ids))}
 
 
 async def subject_of(db: Database, chat: Chat, message_id: str) -> str | None:

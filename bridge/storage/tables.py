@@ -24,6 +24,8 @@ class StoredTable:
     before_erasure: Callable[[Database, Sequence[str]], Awaitable[Sequence[Statement]]] | None = None
     # Given the labels of a message that was stored or cited and is now deleted, what to write with the deletion.
     on_deletion: Callable[[Database, Sequence[str]], Awaitable[Sequence[Statement]]] | None = None
+    # Given a deleted message's labels, selects `conversation` and `label` where the table keeps it beyond the inbox.
+    holders: Callable[[Sequence[str]], Statement] | None = None
     # When an account joins a person: (account, person). Without it, the rows stay the account's.
     merge: Callable[[str, str], Sequence[Statement]] | None = None
     # When it leaves again: (account, person, how the keys of its own chats begin, given a closing slash).

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridge.api import search_terms, searches
 from bridge.app.plugins import load_config
 from bridge.common.errors import AdminError
 from bridge.config.schema import Storage
@@ -15,7 +16,6 @@ from bridge.engine.hooks.context import ToolError
 from bridge.features.knowledge import indexer, search
 from bridge.features.knowledge import store as knowledge
 from bridge.features.knowledge.passages import LONGEST_PASSAGE, passages
-from bridge.features.knowledge.terms import searches, terms
 from bridge.storage.database import Statement
 from bridge.storage.opening import open_database
 from chatbridge_testkit.model import KEY, calls, says
@@ -104,7 +104,7 @@ def test_terms_hold_nothing_that_a_query_language_could_read(text):
     asked = {term for attempt in searches(text) for term in attempt}
     for term in asked:
         assert term and all(character.isalnum() or not character.isascii() for character in term)
-    assert asked <= set(terms(text))
+    assert asked <= set(search_terms(text))
 
 
 @given(st.lists(st.sampled_from(["word ", "句子。", "\n", "\n\n", "x" * 700, "```\n", "\n# Title\n", "\n## Sub\n"])))

@@ -12,10 +12,11 @@ from bridge.engine.delivery.platforms import Platform
 from bridge.engine.hooks.verdicts import Verdict
 from bridge.engine.settings import Settings
 from bridge.storage import accounts, zones
+from bridge.storage.chats import ChatRecord
 from bridge.storage.database import Database, Statement
 from bridge.storage.outbox import Parcel
 from bridge.storage.tables import StoredTable
-from channels.messages import Chat, Incoming
+from channels.messages import Chat, Incoming, Sender
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Bot:
     _courier: Courier
     _tables: Sequence[StoredTable]
     vitals: Vitals = field(default_factory=Vitals, kw_only=True)
+    # The conversation that a chat's messages go to now.
+    conversation_of: Callable[[ChatRecord], str] = field(kw_only=True)
+    denies: Callable[[ChatRecord, Sender], bool] = field(kw_only=True)
+    # The person behind a sender, if they may use the bot in that chat.
+    admitted: Callable[[ChatRecord, Sender], Awaitable[str | None]] = field(kw_only=True)
 
     def post(self, chat: Chat, text: str, key: str | None = None) -> list[Statement]:
         """Statements that send Markdown. Posts with one `key`, of up to 20 letters and digits, are sent once."""

@@ -1,6 +1,6 @@
 """Tools and commands, and what they and the hooks are told."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.settings import Settings
+from bridge.storage import citations
 from bridge.storage.chats import ChatRecord
 from bridge.storage.database import Database, Statement
 from bridge.storage.inbox import Request
@@ -79,6 +80,10 @@ class TurnContext(Context):
     requests: tuple[Request, ...]  # what the turn answers, after the lines that it has overheard
     resumed: bool  # after a restart
     agent: Agent
+
+    async def cite(self, labels: Collection[str]) -> None:
+        """Notes that the turn has looked up these people's or messages' words. Removing those drops its workings."""
+        await self.db.write(*citations.looked_up(labels, self.record.conversation, self.event))
 
 
 class ToolError(Exception):

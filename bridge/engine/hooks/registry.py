@@ -104,6 +104,9 @@ class Registry:
     after_commit: list[Callable[[TurnContext, TurnEnd], None]] = field(default_factory=list)
     # For a private message from someone who is not admitted, one at a time until its refusal is committed.
     on_stranger: list[Callable[[Context], Awaitable[Refused | None]]] = field(default_factory=list)
+    # For what an admitted person says in a group but not to the bot, and for their edits there: given the
+    # conversation too, it returns what to commit with the event.
+    on_overheard: list[Callable[[Context, str], Sequence[Statement]]] = field(default_factory=list)
     # It returns what to commit together with a person's new time zone.
     on_zone: list[Callable[[Context, ZoneInfo], Awaitable[Sequence[Statement]]]] = field(default_factory=list)
     routers: list[Router] = field(default_factory=list)
@@ -112,3 +115,6 @@ class Registry:
     @property
     def all_tables(self) -> list[StoredTable]:
         return [*self.tables, *ENGINE_TABLES]
+
+    def conversation_of(self, record: ChatRecord) -> str:
+        return next(filter(None, (router.conversation(record) for router in self.routers)), record.conversation)

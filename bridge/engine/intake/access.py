@@ -4,8 +4,9 @@ import functools
 import logging
 
 from bridge.config.schema import Config
-from bridge.storage.accounts import Role
+from bridge.storage.accounts import Role, identify
 from bridge.storage.chats import ChatRecord
+from bridge.storage.database import Database
 from channels.messages import Chat, Sender
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,12 @@ def is_allowed(config: Config, record: ChatRecord, sender: Sender, role: str | N
     listed = table is not None and not table.allow.isdisjoint(_names(record, sender))
     admitted = listed or bool(role) or is_admin(config, record.chat.platform, sender, role)
     return admitted and not is_denied(config, record, sender)
+
+
+async def admitted(db: Database, config: Config, record: ChatRecord, sender: Sender) -> str | None:
+    ((identity,),) = await db.read_all(identify(f"{record.chat.platform}:{sender.id}"))
+    is_admitted = is_allowed(config, record, sender, identity["role"]) and not sender.is_bot
+    return str(identity["person"]) if is_admitted else None
 
 
 def _names(record: ChatRecord, sender: Sender) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from bridge.engine.intake import access
 from bridge.engine.intake.rates import Minutes
 from bridge.storage import accounts, chats, citations, inbox, minutes, overheard
 from bridge.storage.chats import ChatRecord
-from bridge.storage.database import Query, Row, Statement
+from bridge.storage.database import Query, Row, Statement, union
 from bridge.storage.inbox import Arrival, Request
 from bridge.storage.states import InboxState
 from channels.messages import Incoming
@@ -54,6 +54,10 @@ class Facts:
 async def read_facts(bot: Bot, registry: Registry, arrival: Arrival) -> Facts | None:
     """None if the event has been here before."""
     event, questions = arrival.event, _questions(registry.routers, arrival)
+    if event.kind == "delete" and event.target:
+        labels = message_labels(event.chat, event.target)
+        kept = [table.holders(labels) for table in registry.tables if table.holders]
+        questions["holders"] = union(questions["holders"], *kept)
     own = Query(list(questions.values()), lambda answers: dict(zip(questions, answers, strict=True)))
     found, *overruns = await ask_each(bot.db, [own, *each(registry.quotas, bot.settings, event.account)])
     found = found or await bot.db.ask(own)  # which raises if it fails again

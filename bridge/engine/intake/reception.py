@@ -9,13 +9,14 @@ from weakref import WeakValueDictionary
 from bridge.engine.commands.menu import Commands
 from bridge.engine.delivery.courier import Courier
 from bridge.engine.hooks.bot import Bot
-from bridge.engine.hooks.guards import guarded
+from bridge.engine.hooks.guards import each, guarded
 from bridge.engine.hooks.registry import Registry
 from bridge.engine.hooks.verdicts import Accepted, Refused, Verdict, Why
 from bridge.engine.intake import access, citing, routing
 from bridge.engine.intake.facts import Facts, read_facts
 from bridge.engine.intake.judge import Judge
 from bridge.storage import chats, inbox, overheard
+from bridge.storage.database import Statement
 from bridge.storage.inbox import Arrival
 from bridge.storage.minutes import EVERYONE, Lane
 from bridge.storage.states import InboxState
@@ -45,6 +46,7 @@ class Reception:
             refusal = flooding or await self._judge.refusal(facts, state, lane)
             if facts.carried or not refusal:
                 facts.carried += await citing.note(self._db, facts)
+            facts.carried += self._overheard(facts, state, refusal)
             if not refusal:
                 await (self._store_deletion(facts) if facts.holders else self._store(facts, state, lane))
                 return Accepted()
@@ -57,6 +59,19 @@ class Reception:
         if not (earlier := await inbox.of_event(self._db, event.id, kind)):
             return await self.accept(event, "", kind)
         return Refused(Why(earlier["refusal"]), earlier["reason"]) if earlier["refusal"] else Accepted()
+
+    def _overheard(self, facts: Facts, state: InboxState, refusal: Refused | None) -> list[Statement]:
+        """What features keep of it. An edit counts even when it comes too late for any turn."""
+        config, event = self._settings.config, facts.event
+        if event.kind == "edit" and not event.private:
+            is_kept = not refusal or refusal.code is Why.NOT_WAITING
+            is_kept = is_kept and access.is_allowed(config, facts.record, event.sender, facts.role)
+        else:
+            is_kept = state is InboxState.OVERHEARD and not refusal
+        if not is_kept:
+            return []
+        kept = each(self._registry.on_overheard, facts.context(self._bot), facts.conversation)
+        return [statement for statements in kept for statement in statements]
 
     def _counting(self, event: Incoming) -> contextlib.AbstractAsyncContextManager[None]:
         """Events that share a count go one at a time, or a burst across chats would all read the same figure."""

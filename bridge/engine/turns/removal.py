@@ -75,11 +75,11 @@ class Removal:
         """A message that was stored before citations were is found through the history."""
         openings = (each for each in self._history.messages if each.role is Role.USER)
         remembered = [each.turn for each in openings if each.turn and (is_unlabelled(each) or self._holds(each))]
-        rows = [
-            *own,
-            *await citations.requests(self._db, self._conversation, sorted(self._labels)),
-            *await inbox.of_turns(self._db, [*unfinished, *remembered]),
-        ]
+        citing = await citations.requests(self._db, self._conversation, sorted(self._labels))
+        rows = [*own, *citing, *await inbox.of_turns(self._db, [*unfinished, *remembered])]
+        for turn_id in filter(None, (row["turn_id"] for row in citing)):  # it may have looked the words up
+            self._affected.add(turn_id)
+            self._scrubber.lines.setdefault(turn_id, set())
         statements = [erasing.deleted(row) for row in own]
         self._affected.update(row["turn_id"] for row in own if row["turn_id"])
         for row in {row["id"]: row for row in rows if row["payload"]}.values():

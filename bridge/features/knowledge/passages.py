@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from bridge.api import HTML, OFFICE
+from bridge.api import HTML, OFFICE, search_terms
 from bridge.features.knowledge.store import Passage
-from bridge.features.knowledge.terms import terms
 
 LONGEST_PASSAGE = 1200
 LONGEST_HEADING = 100
@@ -21,7 +20,7 @@ def passages(path: str, text: str) -> list[Passage]:
     file, lines = PurePosixPath(path), text.splitlines()
     sections = _sections(lines) if file.suffix.lower() in MARKDOWN else [("", lines)]
     return [
-        Passage(heading, piece, " ".join(terms(f"{file.with_suffix('')} {heading} {piece}")))
+        Passage(heading, piece, " ".join(search_terms(f"{file.with_suffix('')} {heading} {piece}")))
         for heading, body in sections
         for piece in _pieces("\n".join(body))
     ]

@@ -4,10 +4,9 @@ import asyncio
 import contextlib
 from typing import Any
 
-from bridge.api import Row, Tool, ToolError, TurnContext
+from bridge.api import Row, Tool, ToolError, TurnContext, searches
 from bridge.features.knowledge import store
 from bridge.features.knowledge.indexer import Indexer
-from bridge.features.knowledge.terms import searches
 
 MOST_RESULTS = 6
 INDEXING_WAIT = 10.0

@@ -1,11 +1,10 @@
-"""Text as search terms. Passages and queries both pass through here, so a database need only split on spaces."""
+"""Text as search terms. Stored text and queries both pass through here, so a database need only split on spaces."""
 
 import functools
 import re
 import unicodedata
 from collections.abc import Iterator
-
-import regex
+from typing import Any
 
 LONGEST_WORD = 40
 LONGEST_QUERY = 1000
@@ -16,7 +15,7 @@ MOST_QUERY_CHARACTERS = 8
 UNSPACED = (
     r"[[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Hang}\p{Thai}\p{Lao}\p{Khmr}\p{Mymr}]&&[\p{L}\p{M}\p{N}]--\p{Latn}]"
 )
-WORD = regex.compile(rf"(?V1)({UNSPACED}+)|([[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]+)")
+WORD = rf"(?V1)({UNSPACED}+)|([[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]+)"
 ACCENT = re.compile("[\u0300-\u036f\u00ad]")  # and the soft hyphen, which PDFs are full of
 # Taken off in this order. Each leaves at least the letters that it looks behind at.
 ENDINGS = [
@@ -36,7 +35,7 @@ al como con cual cuando cuanto cuantos de del donde el en es esta hay la las lo 
 """
 
 
-def terms(text: str) -> Iterator[str]:
+def search_terms(text: str) -> Iterator[str]:
     return map(_stem, _words(text))
 
 
@@ -45,7 +44,7 @@ def searches(query: str) -> list[list[str]]:
     query = query[:LONGEST_QUERY]
     words, apart = list(dict.fromkeys(_words(query))), query.split()
     # Words such as "the" match everything and say nothing, so they count only in a query that has no others.
-    telling = [word for word in words if word not in COMMON] or words
+    telling = [word for word in words if word not in _common()] or words
     characters = [word for word in telling if _is_ideograph(word) and word not in apart]
     whole = list(dict.fromkeys(_stem(word) for word in telling if word not in characters))
     return [found for found in (whole[:MOST_QUERY_TERMS], characters[:MOST_QUERY_CHARACTERS]) if found]
@@ -57,7 +56,7 @@ def _is_ideograph(word: str) -> bool:
 
 def _words(text: str) -> Iterator[str]:
     plain = ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
-    for unspaced, word in WORD.findall(unicodedata.normalize("NFC", plain)):
+    for unspaced, word in _word_pattern().findall(unicodedata.normalize("NFC", plain)):
         if word:
             yield word[:LONGEST_WORD]
         else:
@@ -73,4 +72,13 @@ def _stem(word: str) -> str:
     return word
 
 
-COMMON = frozenset(_words(_COMMON))
+@functools.cache
+def _word_pattern() -> Any:
+    import regex  # not before the first search, since it is slow to load
+
+    return regex.compile(WORD)
+
+
+@functools.cache
+def _common() -> frozenset[str]:
+    return frozenset(_words(_COMMON))
