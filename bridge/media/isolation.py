@@ -5,7 +5,7 @@ import functools
 import os
 import signal
 from asyncio.subprocess import DEVNULL
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import NamedTuple, cast
 
 from bridge.common.children import python_child
@@ -13,14 +13,17 @@ from bridge.media.parsing import Reason, Unreadable
 
 
 class Allowance(NamedTuple):
-    """Runs one child at a time."""
-
     megabytes: int
     cpu_seconds: int
+    lanes: tuple[str, ...]  # each runs one child at a time
 
 
 # A file that outgrows the quick allowance starts again in the slow one, where it does not hold up ordinary files.
-QUICK, SLOW = Allowance(megabytes=64, cpu_seconds=2), Allowance(megabytes=224, cpu_seconds=30)
+# If it lacks memory there too, it gets that of both, for a shorter time since all other files wait.
+QUICK = Allowance(megabytes=64, cpu_seconds=2, lanes=("quick",))
+SLOW = Allowance(megabytes=144, cpu_seconds=30, lanes=("slow",))
+LARGE = Allowance(megabytes=224, cpu_seconds=10, lanes=("slow", "quick"))
+OUT_OF_MEMORY = ("too_complex", "damaged")  # several native decoders report it as damage
 WALL_SECONDS = 60
 PIECE = 1 << 18
 # Only what Python needs to start and to find its packages. Any other variable may hold a secret.
@@ -39,29 +42,30 @@ INHERITED = (
 
 async def parse_in_child(module: str, data: bytes, *arguments: str) -> bytes:
     """What the function that `module` gives to `parsing.serve` returns for the data and the arguments."""
-    try:
-        return await _run(QUICK, module, data, arguments)
-    except Unreadable as error:
-        # Several native decoders report a lack of memory as damage.
-        if error.reason not in ("too_complex", "too_slow", "damaged"):
-            raise
-    return await _run(SLOW, module, data, arguments)
+    for allowance, outgrown in ((QUICK, (*OUT_OF_MEMORY, "too_slow")), (SLOW, OUT_OF_MEMORY)):
+        try:
+            return await _run(allowance, module, data, arguments)
+        except Unreadable as error:
+            if error.reason not in outgrown:
+                raise
+    return await _run(LARGE, module, data, arguments)
 
 
 @functools.lru_cache(maxsize=2)
-def _lock(loop: asyncio.AbstractEventLoop, allowance: Allowance) -> asyncio.Lock:
+def _lock(loop: asyncio.AbstractEventLoop, lane: str) -> asyncio.Lock:
     """A lock belongs to one event loop."""
     return asyncio.Lock()
 
 
 async def _run(allowance: Allowance, module: str, data: bytes, arguments: tuple[str, ...]) -> bytes:
     env = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    limits = map(str, (allowance.megabytes, allowance.cpu_seconds, len(data)))
     try:
-        async with (
-            _lock(asyncio.get_running_loop(), allowance),
-            asyncio.timeout(WALL_SECONDS),
-            python_child(module, *map(str, (*allowance, len(data))), *arguments, stderr=DEVNULL, env=env) as child,
-        ):
+        async with AsyncExitStack() as held:
+            for lane in allowance.lanes:
+                await held.enter_async_context(_lock(asyncio.get_running_loop(), lane))
+            await held.enter_async_context(asyncio.timeout(WALL_SECONDS))
+            child = await held.enter_async_context(python_child(module, *limits, *arguments, stderr=DEVNULL, env=env))
             assert child.stdin and child.stdout
             with suppress(ConnectionError, RuntimeError):  # it has ended already; uvloop raises the latter
                 for start in range(0, len(data), PIECE):

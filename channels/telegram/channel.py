@@ -6,13 +6,12 @@ import io
 import zipfile
 from pathlib import PureWindowsPath
 
-from aiogram.types import BufferedInputFile
-
 from channels.contract import Capabilities, Channel, Host, Rate
 from channels.errors import Rejected
 from channels.messages import Attachment, Bubble, Chat, Outgoing, Upload
 from channels.telegram.polling import Poller
 from channels.telegram.render import TelegramRenderer
+from channels.telegram.sdk import BufferedInputFile
 from channels.telegram.text import Json
 from channels.telegram.transport import FILE_TIMEOUT, Transport
 

@@ -4,12 +4,11 @@ import logging
 import re
 from dataclasses import replace
 
-from aiogram.types import Message
-
 from channels.messages import Attachment, Content, Quote, Sender
 from channels.telegram import rich
 from channels.telegram.markdown import as_markdown
 from channels.telegram.media import attachments
+from channels.telegram.sdk import Message
 from channels.telegram.text import Json, name_of, read_text
 
 log = logging.getLogger(__name__)

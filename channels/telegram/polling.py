@@ -81,7 +81,7 @@ class Poller:
         return numbered
 
     async def _hand_over(self, updates: list[Json]) -> None:
-        readings = [(self._read(update), update.get("message")) for update in updates]
+        readings = [(self._read(update), _place_of(update)) for update in updates]
         await self._comments.look_up([message for read, message in readings if message and isinstance(read, Incoming)])
         events: list[Incoming] = []
         for reading, message in readings:
@@ -125,3 +125,11 @@ class Poller:
 def _offset_after(updates: list[Json]) -> int | None:
     """No offset is kept once it has done its work: after a quiet week, ids start again at random."""
     return max(update["update_id"] for update in updates) + 1 if updates else None
+
+
+def _place_of(update: Json) -> Json | None:
+    """The message that says where an event stands: its own, or the one whose button was pressed."""
+    match update:
+        case {"message": dict(message)} | {"callback_query": {"message": dict(message)}}:
+            return message
+    return None

@@ -7,17 +7,22 @@ from contextlib import aclosing, contextmanager
 from functools import cached_property
 from typing import Any, cast
 
-from aiogram import Bot, exceptions
-from aiogram.client.session.aiohttp import AiohttpSession
-from aiogram.client.session.base import BaseSession
-from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
-from aiogram.methods import Response, TelegramMethod
 from aiohttp import ClientConnectorError, ClientResponseError, ClientSession, ClientTimeout, ConnectionTimeoutError
 from pydantic import Field
 
 from channels import network
 from channels.errors import ChatMoved, FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
 from channels.messages import Chat
+from channels.telegram.sdk import (
+    PRODUCTION,
+    AiohttpSession,
+    BaseSession,
+    Bot,
+    Response,
+    TelegramAPIServer,
+    TelegramMethod,
+    exceptions,
+)
 
 CONNECT_TIMEOUT = 10
 CALL_TIMEOUT = 20
