@@ -53,7 +53,9 @@ class CatchUp:
     After that they overtake it. They then carry the gap's cursor and not their own, so no stored cursor jumps over it.
     """
 
-    def __init__(self, host: Inbox, history: History, chats_a_second: float = math.inf) -> None:
+    def __init__(self, host: Inbox, history: History, chats_a_second: float = math.inf, patience: int = 1) -> None:
+        """Events wait `patience` times as long until someone calls `hurry`, for a platform that needs no confirming."""
+        self._patience = patience
         self._host = host
         self._history = history
         self._pause = 1 / chats_a_second
@@ -76,12 +78,17 @@ class CatchUp:
             if chat not in self._current:
                 released = self._gap(chat).released
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(LONGEST_HOLD):
+                    async with asyncio.timeout(LONGEST_HOLD * self._patience):
                         await released.wait()
                 released.set()
             if event.cursor and chat not in self._current:
                 event = replace(event, cursor=self._reached.get(chat))
             await self._host.accept(event)
+
+    def hurry(self, chat: Chat) -> None:
+        """Someone there is waiting for an answer."""
+        if chat not in self._current:
+            asyncio.get_running_loop().call_later(LONGEST_HOLD, self.release, chat)
 
     def release(self, chat: Chat) -> None:
         """Lets the chat's live events overtake its gap at once."""

@@ -83,6 +83,12 @@ class Receiver:
     def _on_message(self, message: Payload) -> None:
         if self._reader.is_for_host(message):
             self._start(self._deliver(self._reader.message, message))
+            if (
+                "guild_id" not in message
+                or self._reader.is_addressed(message)
+                or message["content"].startswith(("/", "!"))
+            ):
+                self._gaps.catch_up.hurry(self._chat(message["channel_id"]))
 
     def _on_update(self, message: Payload) -> None:
         self._origins.forget(message["id"])
@@ -106,9 +112,7 @@ class Receiver:
         """Once it is stored, if that is soon enough."""
         await asyncio.wait([delivery], timeout=INTERACTION_PATIENCE)
         if not delivery.done():
-            channel_id = interaction["channel_id"]
-            place = self._directory.places.get(channel_id)
-            self._gaps.catch_up.release(place.chat if place else Chat("discord", channel_id))
+            self._gaps.catch_up.release(self._chat(interaction["channel_id"]))
             await asyncio.wait([delivery], timeout=INTERACTION_PATIENCE)
         if acknowledged := not (delivery.done() and delivery.exception()):
             await interactions.acknowledge(self._api, interaction)
@@ -128,6 +132,9 @@ class Receiver:
             if "author" in payload:  # a message, not a deletion or an interaction
                 event = await self._origins.complete(event, payload, place)
             await self._gaps.catch_up.accept(event)
+
+    def _chat(self, channel_id: str) -> Chat:
+        return place.chat if (place := self._directory.places.get(channel_id)) else Chat("discord", channel_id)
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)

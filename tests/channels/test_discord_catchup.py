@@ -159,6 +159,22 @@ async def test_a_mention_overtakes_a_long_gap_and_a_kill_loses_nothing(platform,
     assert len(host.events) == 153
 
 
+async def test_chatter_keeps_its_order_behind_a_gap_until_someone_asks(platform, host, heard_before, monkeypatch):
+    monkeypatch.setattr(catchup, "LONGEST_HOLD", 0.05)
+    monkeypatch.setattr("channels.discord.gaps.CHATTER_PATIENCE", 10_000)
+    await heard_before(group := platform.group())
+    await platform.say(group, "missed")
+    platform.rest.before_read = lambda chat: stuck.wait()
+    stuck, before = asyncio.Event(), len(host.events)
+    async with listening(platform, host):
+        await platform.say(group, "chatter")
+        await asyncio.sleep(0.3)
+        assert host.texts[before:] == []
+        await host.event(id=await platform.say(group, "question", mention=True))
+    stuck.set()
+    assert host.texts[before:] == ["chatter", "question"]
+
+
 async def test_a_kill_loses_nothing_in_a_channel_that_has_no_cursor_yet(platform, host, heard_before):
     await heard_before(platform.dm())
     await platform.say(platform.group(), "missed", mention=True)
