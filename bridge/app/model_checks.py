@@ -102,12 +102,14 @@ class _Examination:
         tools, chat.tools = chat.tools, None
         self._answers = bool(await self._turn("The first turn", "Reply with the one word: ready"))
         chat.tools = tools
+        if tools and tools.offered():
+            chat.history.clear()  # or a small model goes on answering in one word
         if self._answers:
             self._findings.append(ok(f"The {'embedded ' * self._endpoint.embedded}model answered."))
         return self._answers
 
     async def _tool_round(self, real_tools: int) -> bool:
-        question = f"What is the code of the blue locker? Use the tool {LOCKER_TOOL.name}."
+        question = f"Use the {LOCKER_TOOL.name} tool to look up the code of the blue locker."
         if not (outcome := await self._turn("A tool round", question)):
             return False
         if outcome.ending is not Ending.ANSWERED:

@@ -37,14 +37,7 @@ async def test_it_holds_a_conversation_with_the_real_tools_and_counts_the_cost(d
     output = await doctor(model={"price_in": 1000}, knowledge={"folder": str(tmp_path)})
     _, first, after_tool, second, picture, long = server.requests
     assert {"remember", "remind", "knowledge", "locker_code"} <= {*tools_of(first)}
-    assert [message["role"] for message in second["messages"][2:]] == [
-        "assistant",
-        "user",
-        "assistant",
-        "tool",
-        "assistant",
-        "user",
-    ]
+    assert [message["role"] for message in second["messages"][1:]] == ["user", "assistant", "tool", "assistant", "user"]
     assert "The code is" in after_tool["messages"][-1]["content"]
     assert "data:image/jpeg;base64," in str(picture) and "base64" not in str(long)
     assert "A tool round worked" in output and "did not say what is in it" in output
@@ -121,13 +114,13 @@ async def test_reasoning_goes_back_as_in_a_turn(doctor, server, thought):
     server.thought = thought
     await doctor()
     answers = [message for message in server.requests[3]["messages"] if message["role"] == "assistant"]
-    assert [thought.items() <= answer.items() for answer in answers] == [True] * 3
+    assert [thought.items() <= answer.items() for answer in answers] == [True] * 2
 
 
-@pytest.mark.parametrize(("length", "told"), [(5, "A tool round failed"), (7, "A second turn failed")])
+@pytest.mark.parametrize(("length", "told"), [(3, "A tool round failed"), (5, "A second turn failed")])
 async def test_a_later_request_that_fails_is_named(doctor, server, length, told):
     def refuses(body):
-        return (len(body["messages"]) > length or (length == 7 and len(server.requests) > 3)) and (
+        return (len(body["messages"]) > length or (length == 5 and len(server.requests) > 3)) and (
             400,
             "State is missing",
         )
