@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import sys
 import time
 from collections.abc import AsyncIterator, Iterable
 
@@ -10,6 +9,7 @@ from bridge.app.plugins import load_features
 from bridge.common.errors import AdminError
 from bridge.common.ids import new_id
 from bridge.config.schema import Storage
+from bridge.engine.hooks.registry import Registry
 from bridge.engine.settings import Settings
 from bridge.engine.turns.maintenance import CHORES
 from bridge.engine.turns.recall import recall
@@ -62,9 +62,18 @@ def open_tables(settings: Settings) -> contextlib.AbstractAsyncContextManager[Da
     return open_current(settings.config.storage, load_features(settings.config.plugins).registry.migrations)
 
 
-async def warn_of_absent_plugins(db: Database, settings: Settings) -> None:
-    for name in await absent_features(db, load_features(settings.config.plugins).registry.migrations):
-        print(f"The tables of [{name}] are left out, since the config does not name that plug-in.", file=sys.stderr)
+async def owners_of_tables(settings: Settings) -> Registry:
+    """With the plug-ins that the config no longer names, since only they know what their tables hold."""
+    named = settings.config.plugins
+    async with open_tables(settings) as db:
+        absent = await absent_features(db, load_features(named).registry.migrations)
+    registry = load_features([*named, *(name for name in absent if name not in named)]).registry
+    if gone := [name for name in absent if name not in registry.migrations]:
+        raise AdminError(
+            f"Nothing was done: the database has tables of the plug-in {gone[0]}, which is not installed. Install it"
+            f" again, or drop its tables and run: DELETE FROM feature_migrations WHERE feature = '{gone[0]}'"
+        )
+    return registry
 
 
 @contextlib.asynccontextmanager

@@ -5,8 +5,7 @@ from functools import partial
 
 from pydantic import SecretStr
 
-from bridge.app.plugins import load_features
-from bridge.cli.maintenance import warn_of_absent_plugins
+from bridge.cli.maintenance import owners_of_tables
 from bridge.common import secrets
 from bridge.common.errors import AdminError
 from bridge.config.schema import POSTGRES, Storage
@@ -21,13 +20,12 @@ async def migrate(settings: Settings, arguments: Namespace) -> None:
     require_file(old)
     new = Storage(url=SecretStr(arguments.to.strip()))
     secrets.remember(new.secrets())
+    registry = await owners_of_tables(settings)
     # As engines, so that no bot writes to either meanwhile.
-    registry = load_features(settings.config.plugins).registry
     opened = partial(open_database, features=registry.migrations, as_engine=True)
     async with opened(old) as source, opened(new) as target:
         from bridge.storage.moving import move
 
-        await warn_of_absent_plugins(source, settings)
         counts = await move(source, target, [table.name for table in registry.tables if table.derived])
     print("\n".join(f"{count:>10}  {table}" for table, count in counts.items()))
     print(f"Every count matches. Set url under [storage] to the new database. {old.path} is kept as it was.")

@@ -10,8 +10,7 @@ from argparse import Namespace
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from bridge.app.plugins import load_features
-from bridge.cli.maintenance import open_chores, open_tables, warn_of_absent_plugins
+from bridge.cli.maintenance import open_chores, owners_of_tables
 from bridge.common.errors import AdminError
 from bridge.engine.history.snapshot_files import portable
 from bridge.engine.history.snapshots import DamagedSnapshot, DatabaseSnapshots
@@ -21,6 +20,7 @@ from bridge.engine.turns.salvage import repair_snapshots
 from bridge.storage import erasing, personal
 from bridge.storage.damage import is_unreadable
 from bridge.storage.database import Database
+from bridge.storage.opening import open_current
 from bridge.storage.tables import StoredTable
 
 SCRUB_SECONDS, SCRUB_PAUSE = 10, 0.1
@@ -29,9 +29,9 @@ Tables = dict[str, list[dict[str, Any]]]
 
 
 async def export(settings: Settings, arguments: Namespace) -> None:
-    stored = load_features(settings.config.plugins).registry.all_tables
-    async with open_tables(settings) as db:
-        await warn_of_absent_plugins(db, settings)
+    registry = await owners_of_tables(settings)
+    stored = registry.all_tables
+    async with open_current(settings.config.storage, registry.migrations) as db:
         names, tables = await _find(db, stored, arguments.account)
         if not tables:
             raise _nothing_stored(arguments.account)
@@ -67,9 +67,9 @@ async def export(settings: Settings, arguments: Namespace) -> None:
 
 
 async def erase(settings: Settings, arguments: Namespace) -> None:
-    stored = load_features(settings.config.plugins).registry.all_tables
-    async with open_tables(settings) as db:
-        await warn_of_absent_plugins(db, settings)
+    registry = await owners_of_tables(settings)
+    stored = registry.all_tables
+    async with open_current(settings.config.storage, registry.migrations) as db:
         names, tables = await _find(db, stored, arguments.account)
         citing = await _citing(db, names)
         if not (tables or citing):

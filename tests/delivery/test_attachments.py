@@ -164,3 +164,17 @@ async def test_a_rejected_picture_does_not_hide_later_ones(bot, model, send):
     await send("a bad one", PICTURE)
     assert await send("a good one", File("dog.png", "image/png", png(seed=1), "image")) == ["Seen."]
     assert len(pictures(model.requests[-1])) == 1
+
+
+@only("telegram")
+async def test_retry_has_the_words_of_a_voice_note_that_is_gone_until_erasure(
+    bot, platform, model, send, speech_endpoint
+):
+    await bot.start(voice=speech_endpoint)
+    await send("", VOICE)
+    platform.files.clear()
+    for _ in range(2):
+        assert await send("/retry") == ["Seen."]
+        assert "Call Mum." in last_user_text(model.requests[-1])
+    assert (await bot.cli("erase", f"telegram:{platform.user_id(1)}", "--yes"))[0] == 0
+    assert bot.rows("SELECT 1 FROM files") == []

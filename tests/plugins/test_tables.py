@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -93,13 +94,28 @@ async def test_it_moves_to_postgresql(bot, migrations, model, command, postgres)
     assert await bot.ask("/todo", "ada") == "- milk\n- eggs"
 
 
-@pytest.mark.parametrize(
-    "arguments", [("export", "terminal:ada"), ("erase", "terminal:ada", "--yes")], ids=lambda a: a[0]
-)
-async def test_a_command_says_that_it_leaves_out_a_plug_in_that_is_off(bot, migrations, model, command, arguments):
-    await bot.start()
-    await note(bot, model, ada="milk")
-    assert "left out" not in (await command("export", "terminal:ada"))[1]
+@pytest.fixture
+async def switched_off(bot, migrations, model):
+    await bot.start(storage={"url": None})
+    await note(bot, model, ada="milk", bob="eggs")
+    await bot.stop()
     del bot.tables["todo"]
-    await bot.restart()
-    assert "The tables of [todo] are left out" in (await command(*arguments))[1]
+    bot.configure()
+
+
+async def test_commands_cover_a_plug_in_that_the_config_no_longer_names(bot, switched_off, command, postgres):
+    assert [row["task"] for row in json.loads((await command("export", "terminal:ada"))[1])["todos"]] == ["milk"]
+    assert "2  todos" in (await command("migrate", "--to", postgres.new_database()))[1]
+    assert (await command("erase", "terminal:ada", "--yes"))[0] == 0
+    assert bot.rows("SELECT task FROM todos") == [("eggs",)]
+
+
+async def test_commands_refuse_while_an_uninstalled_plug_in_has_tables(bot, switched_off, packages, command, postgres):
+    shutil.rmtree(packages.folder / "chatbridge_todo-1.dist-info")
+    erase = ("erase", "terminal:ada", "--yes")
+    for arguments in (("export", "terminal:ada"), ("migrate", "--to", postgres.new_database()), erase):
+        code, output = await command(*arguments)
+        assert (code, "todo, which is not installed" in output) == (1, True)
+    bot.rows("DROP TABLE todos")
+    bot.rows(re.search("DELETE FROM .*", output)[0])
+    assert (await command(*erase))[0] == 0

@@ -29,7 +29,8 @@ class Layout:
     anchored: bool = False  # every bubble is a reply, and not just the first
 
     def answering(self, event: Incoming) -> "Layout":
-        return self if event.private else replace(self, reply_to=event.id, anchored=event.anchored)
+        message = event.target if event.kind == "button" and event.anchored else event.id  # a press is no message
+        return self if event.private else replace(self, reply_to=message, anchored=event.anchored)
 
 
 def pack(channel: Channel, text: str, layout: Layout) -> list[Parcel]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from bridge.engine.hooks.bot import Bot
+from bridge.engine.hooks.guards import guarded
 from bridge.engine.hooks.verdicts import Refused
 from bridge.engine.intake import access
 from bridge.engine.intake.facts import Facts
@@ -17,9 +18,10 @@ async def carry(bot: Bot, judge: Judge, facts: Facts) -> Refused | None:
         return None
     if facts.event.kind != "delete" and (over := facts.minutes.overrun(limits, Lane.RELAYED)):
         return judge.tell_once(facts, over)
-    event, carried = await facts.router.carry(facts.context(bot))
-    facts.arrival = replace(facts.arrival, event=event)
-    facts.carried = [*carried, *facts.minutes.count(limits, Lane.RELAYED)] if carried else []
+    with guarded(facts.router):
+        event, carried = await facts.router.carry(facts.context(bot))
+        facts.arrival = replace(facts.arrival, event=event)
+        facts.carried = [*carried, *facts.minutes.count(limits, Lane.RELAYED)] if carried else []
     return None
 
 

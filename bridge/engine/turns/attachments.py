@@ -91,12 +91,12 @@ class AttachmentReader:
             try:
                 if index >= MOST_FILES:
                     raise _Skipped("file_too_many", files=MOST_FILES)
+                file_id = f"{turn.id}f{len(turn.requests)}-{index}"  # a turn that takes more messages numbers anew
                 if attachment.kind == "audio":
-                    media.parts.append(Text(spoken(content, await self._transcribe(reading, attachment)), **origin))
+                    media.parts.append(Text(spoken(content, await self._hear(reading, attachment, file_id)), **origin))
                     continue
                 if attachment.kind == "sticker" and attachment.ref and vision:
                     attachment = replace(attachment, kind="image")
-                file_id = f"{turn.id}f{len(turn.requests)}-{index}"  # a turn that takes more messages numbers anew
                 file, cut_at = await self._keep(reading, attachment, file_id)
                 media.parts.append(replace(file, **origin))
                 if cut_at is not None:
@@ -113,13 +113,9 @@ class AttachmentReader:
         """Stores a picture made fit for the model or a document's text. Says after how many characters that was cut."""
         if attachment.kind not in ("image", "file"):
             raise _Skipped("file_sticker" if attachment.kind == "sticker" else "file_unsupported")
-        turn, conversation = reading.turn, reading.turn.record.conversation
-        origin = hashlib.sha256(f"{attachment.ref} {attachment.size}".encode(errors="replace")).hexdigest()
-        attached = {"person": turn.person, "conversation": conversation, "turn_id": turn.id, "origin": origin}
 
         async def store(file: Upload, cut_at: int | None) -> tuple[FileRef, int | None]:
-            record = files.attached(file_id, **attached, cut_at=cut_at)
-            if not await files.store(self._db, file_id, turn.person, file, record):
+            if not await self._store(reading.turn, attachment, file_id, file, cut_at):
                 raise _Skipped("file_no_room")
             image = file.mime.startswith("image/")
             tokens = IMAGE_TOKENS if image else len(file.data) // BYTES_PER_TOKEN
@@ -129,17 +125,35 @@ class AttachmentReader:
             async with self._downloaded(reading, attachment) as data:
                 return await store(*await _parsed(reading, attachment, data))
         except _Skipped as skipped:
-            # After /retry the platform may no longer have it, or be another one.
-            if skipped.phrase not in ("file_unavailable", "file_busy") or not attachment.ref:
-                raise
-            if not (earlier := await files.read_before(self._db, conversation, origin)):
-                raise
-        file, cut_at = earlier
+            file, cut_at = await self._read_before(reading.turn, attachment, skipped)
         if not file.mime.startswith("image/"):
             return await store(*_text(reading, attachment, file.data.decode()[:cut_at], cut=cut_at is not None))
         if not reading.vision:
             raise _Skipped("file_no_vision")
         return await store(file, None)
+
+    async def _hear(self, reading: _Reading, attachment: Attachment, file_id: str) -> str:
+        """A recording's words, which are stored for /retry."""
+        try:
+            words = await self._transcribe(reading, attachment)
+        except _Skipped as skipped:
+            words = (await self._read_before(reading.turn, attachment, skipped))[0].data.decode()
+        await self._store(reading.turn, attachment, file_id, Upload(_name(attachment), "text/plain", words.encode()))
+        return words
+
+    async def _store(
+        self, turn: Turn, attachment: Attachment, file_id: str, file: Upload, cut_at: int | None = None
+    ) -> bool:
+        owner = {"person": turn.person, "conversation": turn.record.conversation, "turn_id": turn.id}
+        record = files.attached(file_id, **owner, origin=_origin(attachment), cut_at=cut_at)
+        return await files.store(self._db, file_id, turn.person, file, record)
+
+    async def _read_before(self, turn: Turn, attachment: Attachment, skipped: _Skipped) -> tuple[Upload, int | None]:
+        """After /retry the platform may no longer have it, or be another one. Else raises `skipped`."""
+        may_help = attachment.ref and skipped.phrase in ("file_unavailable", "file_busy", "voice_failed")
+        if may_help and (earlier := await files.read_before(self._db, turn.record.conversation, _origin(attachment))):
+            return earlier
+        raise skipped
 
     async def _transcribe(self, reading: _Reading, attachment: Attachment) -> str:
         if not self.transcriber:
@@ -185,6 +199,10 @@ def _text(reading: _Reading, attachment: Attachment, text: str, *, cut: bool) ->
     cut = cut or len(kept) < len(text)
     content = storable(f"{kept}\n[The rest is cut off.]" if cut else kept)
     return Upload(_name(attachment), "text/plain", content.encode()), len(kept) if cut else None
+
+
+def _origin(attachment: Attachment) -> str:
+    return hashlib.sha256(f"{attachment.ref} {attachment.size}".encode(errors="replace")).hexdigest()
 
 
 def _name(attachment: Attachment) -> str:
