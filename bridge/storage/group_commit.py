@@ -16,6 +16,7 @@ Results = list[list[Row]]
 LARGEST_GROUP = 100  # their writers all go on in one round of the event loop
 CLOSE_WAIT = 3
 SMALL_WRITE = 256_000  # bytes; a disk that cannot take this much is full
+SPARE_BYTES = 8_000_000  # what a large write must leave for the small ones
 
 
 class CannotWrite(Exception):
@@ -24,6 +25,13 @@ class CannotWrite(Exception):
 
 class OutOfSpace(CannotWrite):
     """The disk is full, or a write is too large for what is left of it."""
+
+
+def room_needed(writes: list[Sequence[Statement]]) -> int:
+    """The free bytes to make sure of beforehand, if the writes are large. They go to the WAL and to their table."""
+    values = (value for statements in writes for statement in statements for value in statement.params)
+    size = sum(len(value) for value in values if isinstance(value, bytes | str))
+    return 2 * size + SPARE_BYTES if size > 2 * SMALL_WRITE else 0
 
 
 class GroupCommit(Database):

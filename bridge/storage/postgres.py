@@ -19,7 +19,7 @@ from asyncpg import exceptions
 
 from bridge.common.secrets import redact
 from bridge.storage.database import Row, Statement
-from bridge.storage.group_commit import CannotWrite, GroupCommit, OutOfSpace, Results
+from bridge.storage.group_commit import CannotWrite, GroupCommit, OutOfSpace, Results, room_needed
 
 log = logging.getLogger(__name__)
 
@@ -127,6 +127,8 @@ class Postgres(GroupCommit):
             # Not a timeout, whose rollback would wait for the silent server in its turn.
             watchdog = asyncio.get_running_loop().call_later(SILENCE, self.disconnect, "it does not answer")
             try:
+                if not faulty and (needed := room_needed(writes)):
+                    await self._try_room(needed)
                 async with self._writer.transaction():
                     for index, statements in enumerate(writes):
                         results.append(faulty.get(index) or await _run(self._writer, statements))
@@ -149,6 +151,25 @@ class Postgres(GroupCommit):
             finally:
                 watchdog.cancel()
         return await _never()
+
+    async def _try_room(self, size: int) -> None:
+        """Raises if the disk under `files` has not that many bytes free, which PostgreSQL cannot be asked.
+
+        A write that fails keeps its space until a vacuum, and that needs space itself. A table that is rolled back
+        gives its own back at once.
+        """
+        try:
+            await self._writer.execute(
+                "BEGIN; SELECT set_config('default_tablespace', spcname, true) FROM pg_class"
+                " JOIN pg_tablespace ON pg_tablespace.oid = reltablespace WHERE pg_class.oid = to_regclass('files');"
+                # Each row takes a page.
+                f" CREATE UNLOGGED TABLE room_{self._own_pid} WITH (fillfactor = 10) AS"
+                f" SELECT repeat('x', 500) FROM generate_series(0, {size} / current_setting('block_size')::int)"
+            )
+        except exceptions.InsufficientPrivilegeError:
+            pass  # the write takes its chance
+        finally:
+            await self._writer.execute("ROLLBACK")
 
 
 class Bulk:

@@ -14,7 +14,7 @@ import filelock
 
 from bridge.common.errors import AdminError
 from bridge.storage.database import Database, EngineRunning, Statement
-from bridge.storage.group_commit import SMALL_WRITE, CannotWrite, GroupCommit, OutOfSpace, Results
+from bridge.storage.group_commit import CannotWrite, GroupCommit, OutOfSpace, Results, room_needed
 
 T = TypeVar("T")
 
@@ -147,11 +147,9 @@ def _run(connection: sqlite3.Connection, statements: Sequence[Statement]) -> Res
 
 
 def _check_space(path: Path, writes: list[Sequence[Statement]]) -> None:
-    """A write needs its size twice. One that fits only the WAL would be committed, and then block every checkpoint."""
-    values = (value for statements in writes for statement in statements for value in statement.params)
-    size = sum(len(value) for value in values if isinstance(value, bytes | str))
+    """A write that fits only the WAL would be committed, and then block every checkpoint."""
     with contextlib.suppress(OSError):
-        if size > 2 * SMALL_WRITE and (free := shutil.disk_usage(path).free) < 2 * size + WAL_BYTES:
+        if (needed := room_needed(writes)) and (free := shutil.disk_usage(path).free) < needed:
             raise OutOfSpace(f"the disk is full, with {free // 1_000_000} MB free")
 
 

@@ -191,6 +191,9 @@ class BotApi(FakePlatform):
                 post.file = (part.filename, part.file.read())
             require(post.file[1], "file must be non-empty")
         message = self.store(chat, BOT, text=post.text)
+        if (replied := self.messages.get((chat.id, post.reply_to))) and not chat.thread:
+            message["reply_to_message"] = {key: value for key, value in replied.items() if key != "reply_to_message"}
+            message["message_thread_id"] = replied.get("message_thread_id", replied["message_id"])
         post.id = str(message["message_id"])
         self.posts[chat].append(post)
         self.shown[chat].append(post.text)

@@ -2,10 +2,17 @@
 
 import asyncio
 
-from chatbridge_testkit.model import calls, says
+import pytest
+
+from chatbridge_testkit.model import calls, fails, says
+from chatbridge_testkit.platform import File
 from chatbridge_testkit.waiting import until
+from tests.engine.helpers import NO_RETRIES, Person
 from tests.fakes.fixtures import only
 from tests.intake.helpers import accept, event, exchange
+from tests.media.samples import png
+
+LONG = "word " * 800  # about 1,000 tokens
 
 
 @only("telegram")
@@ -50,3 +57,47 @@ async def test_a_request_that_a_crash_cut_off_is_charged_and_none_twice(bot, pla
     await bot.settled(1)
     ((tokens, turns),) = bot.rows("SELECT tokens, turns FROM usage")
     assert (tokens > 220 + 900, turns) == (True, 1)
+
+
+def spent(bot):
+    return bot.rows("SELECT COALESCE(sum(tokens), 0) FROM usage")[0][0]
+
+
+@only("telegram")
+@pytest.mark.parametrize("begun", [(), ("It is",)], ids=["before the first token", "after it"])
+async def test_a_stopped_request_is_charged_for_its_text_and_its_picture(bot, platform, model, begun):
+    await bot.start(limits={"tokens_per_day": 5000})
+    ada, charged = Person(bot, platform), []
+    model.respond = lambda _: says(*begun, asyncio.Event())
+    for text, *files in (["a"], [LONG], [LONG, File("a.png", "image/png", png(), "image")]):
+        before, asked = spent(bot), len(model.requests)
+        await ada.ask("/new")
+        await ada.say(text, *files)
+        await until(lambda asked=asked: len(model.requests) > asked)
+        await ada.ask("/stop")
+        charged.append(spent(bot) - before)
+    short, long, with_picture = charged
+    assert short > 100 and 900 < long - short < 1500 and 900 < with_picture - long < 1500
+    assert "5,000 tokens" in (await ada.ask("more"))[0]
+    assert len(model.requests) == 3
+
+
+@only("telegram")
+@pytest.mark.parametrize(
+    ("reply", "is_charged"),
+    [
+        (says("It is", finish=None), True),
+        (says(asyncio.Event()), True),
+        (fails(504), True),
+        (fails(429), False),
+        (fails(401), False),
+    ],
+    ids=["cut off", "silent", "gateway timeout", "too many", "bad key"],
+)
+async def test_a_failed_request_is_charged_unless_it_was_refused(bot, platform, model, reply, is_charged):
+    await bot.start(limits={"tokens_per_day": 900, "first_token_seconds": 0.5, **NO_RETRIES})
+    ada = Person(bot, platform)
+    model.will(reply)
+    await ada.ask(LONG)
+    assert spent(bot) > 1000 if is_charged else spent(bot) == 0
+    assert ("900 tokens" in (await ada.ask("more"))[0]) == is_charged

@@ -48,9 +48,6 @@ async def db(request, small_disk):
         os.chown(small_disk, owner.st_uid, owner.st_gid)
         query(url, f"CREATE TABLESPACE small LOCATION '{small_disk}'")
         query(url, "ALTER TABLE files SET TABLESPACE small")
-        # As in a database that has been in use: the first vacuum needs space of its own, for its maps.
-        await db.write(file("0", 50_000))
-        query(url, "VACUUM files")
         yield db
     query(url, "DROP TABLE files")
     query(url, "DROP TABLESPACE small")
@@ -61,10 +58,9 @@ def file(name, size):
 
 
 async def stored(db):
-    return [row["id"] for row in await db.read("SELECT id FROM files WHERE id <> '0' ORDER BY id")]
+    return [row["id"] for row in await db.read("SELECT id FROM files ORDER BY id")]
 
 
-@pytest.mark.parametrize("db", ["sqlite"], indirect=True)  # PostgreSQL fills the disk before it refuses
 async def test_a_write_that_cannot_fit_fails_alone_and_gives_its_space_back(db):
     writes = [db.write(file(name, size)) for name, size in (("a", 10), ("b", 18_000_000), ("c", 2_000_000))]
     assert [type(result) for result in await asyncio.gather(*writes, return_exceptions=True)] == [list, NoRoom, list]
@@ -115,3 +111,15 @@ async def test_a_reply_that_cannot_be_stored_becomes_a_notice_and_the_chat_goes_
     assert await exchange(bot, platform, platform.dm(), "a")
     assert await exchange(bot, platform, platform.dm(), "b") == "Re: b"
     assert bot.endings() == ["internal", "answered"]
+
+
+@only("telegram")
+async def test_a_rooms_file_that_cannot_be_stored_is_named_and_the_room_goes_on(bot, platform):
+    here, there = platform.group(1), platform.group(2)
+    await bot.start(storage={"url": None}, rooms={"lobby": {"chats": [here.key, there.key]}})
+    await leave_room(bot, 600_000)
+    for name, size in (("big.bin", 2_000_000), ("small.bin", 100)):
+        await platform.say(here, "", files=[File(name, "application/octet-stream", os.urandom(size))])
+    await until(lambda: any(post.file for post in platform.posts[there]))
+    assert [post.file[0] for post in platform.posts[there] if post.file] == ["small.bin"]
+    assert "big.bin\nThis could not be copied here." in "".join(platform.texts(there))

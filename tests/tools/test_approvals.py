@@ -243,3 +243,15 @@ async def test_messages_that_queue_behind_a_question_are_told_why_once(bot, plat
     await bot.settled(4)
     assert told(platform, chat, "once you have answered") == 1
     assert platform.texts(chat)[-2:] == ["Paid.", "Re: go on"]
+
+
+@only("telegram")
+async def test_the_answer_to_a_button_stays_in_the_comments_of_a_channels_post(bot, platform, model, paid):
+    await bot.start()
+    model.will(calls("pay"), "Done.")
+    group = platform.group()
+    comment = await platform.say(group, "Pay Ann", mention=True, reply_to=await platform.channel_post(group, "Bills"))
+    ((_, post),) = await until(lambda: with_buttons(platform))
+    await answer(platform, group, post, "Allow", person=2)
+    await until(lambda: told(platform, group, NOT_YOURS))
+    assert [each.reply_to for each in platform.posts[group]] == [comment, post.id]
