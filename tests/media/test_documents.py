@@ -153,20 +153,22 @@ async def test_a_zip_bomb_is_refused():
         await text_of("a.docx", docx("</w:t><w:t>" * 3_000_000))
 
 
-async def test_however_many_files_come_each_lane_runs_one_child(monkeypatch):
+async def test_however_many_files_come_the_children_share_one_allowance(monkeypatch):
     running, seen, start = [], set(), isolation.python_child
 
     @contextlib.asynccontextmanager
     async def counted(module, megabytes, *arguments, **options):
         running.append(megabytes)
-        seen.add(running.count(megabytes))
+        seen.add(tuple(sorted(map(int, running))))
         async with start(module, megabytes, *arguments, **options) as child:
             yield child
         running.remove(megabytes)
 
     monkeypatch.setattr(isolation, "python_child", counted)
-    texts = await asyncio.gather(*(text_of("a.docx", docx(f"n{n}")) for n in range(4)))
-    assert ([text.strip() for text in texts], seen) == (["n0", "n1", "n2", "n3"], {1})
+    files = [b"PK\3\4 torn"] * 2 + [docx(f"n{n}") for n in range(4)]  # a damaged one is given every allowance
+    _, _, *texts = await asyncio.gather(*(text_of("a.docx", file) for file in files), return_exceptions=True)
+    assert [text.strip() for text in texts] == ["n0", "n1", "n2", "n3"]
+    assert {(224,), (64, 144)} <= seen <= {(64,), (144,), (64, 144), (224,)}
 
 
 async def test_a_child_inherits_no_secret(tmp_path, monkeypatch):
