@@ -38,8 +38,8 @@ CREATE TEMP TABLE past AS
         printf('%012x', n * 2654435761 % 281474976710656) AS turn, {{3}} AS event
     FROM timed;
 CREATE TEMP TABLE latest AS SELECT *, max(n) FROM past GROUP BY chat ORDER BY n;
-INSERT INTO chats (chat, platform, conversation, private, account, cursor, joined, told_of_missed, active_at)
-    SELECT chat, :platform, chat, private, iif(private, person, NULL), iif(:has_cursors, event, NULL), 1, 0, at
+INSERT INTO chats (chat, platform, conversation, private, account, cursor, told_of_missed, active_at)
+    SELECT chat, :platform, chat, private, iif(private, person, NULL), iif(:has_cursors, event, NULL), 0, at
     FROM latest;
 INSERT INTO snapshots (conversation, version, turn_index, saved_at, messages)
     SELECT chat, {VERSION}, n % {TURNS} + 1, at, :messages FROM past;

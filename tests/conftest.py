@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bridge.engine.turns import waiting
 from chatbridge_testkit.fixtures import model  # noqa: F401
 from tests.bot import Bot
 from tests.fakes.fixtures import platform  # noqa: F401
@@ -23,6 +24,12 @@ def postgres():
 @pytest.fixture
 def storage(request):
     return {"url": request.getfixturevalue("postgres").new_database()} if request.config.getoption("postgres") else {}
+
+
+@pytest.fixture
+def unhurried(monkeypatch):
+    """Messages count as sent far apart, so that one which comes during a turn waits, without the test having to."""
+    monkeypatch.setattr(waiting, "FOLLOW_SECONDS", -1)
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ class ChatRecord:
     private: bool = False
     server: str | None = None
     cursor: str | None = None
-    joined: bool = False
+    partner: str | None = None  # whom the bot answers in a thread without a mention; None until someone has spoken
     told_of_missed: bool = False
     mode: str | None = None
     persona: str | None = None
@@ -40,7 +40,7 @@ def decode(row: Row) -> ChatRecord:
         bool(row["private"]),
         row["server"],
         row["cursor"],
-        bool(row["joined"]),
+        row["partner"],
         bool(row["told_of_missed"]),
         row["mode"],
         row["persona"],
@@ -70,7 +70,7 @@ def touch(record: ChatRecord) -> Statement:
     """Store what an event changes. The choices made by commands are written only when the chat is new."""
     return insert(
         "chats",
-        "(chat) DO UPDATE SET cursor = excluded.cursor, joined = excluded.joined,"
+        "(chat) DO UPDATE SET cursor = excluded.cursor, partner = excluded.partner,"
         " told_of_missed = excluded.told_of_missed, active_at = excluded.active_at",
         chat=record.chat.key,
         platform=record.chat.platform,
@@ -78,7 +78,7 @@ def touch(record: ChatRecord) -> Statement:
         private=int(record.private),
         server=record.server,
         cursor=record.cursor,
-        joined=int(record.joined),
+        partner=record.partner,
         told_of_missed=int(record.told_of_missed),
         mode=record.mode,
         persona=record.persona,
@@ -115,7 +115,7 @@ async def earliest_cursor(db: Database, platform: str) -> str | None:
 
 def move(old: Chat, new: Chat) -> list[Statement]:
     """The new chat takes over the old one's conversation, settings and unsent messages."""
-    copied = "platform, conversation, private, server, joined, told_of_missed, mode, persona, model, active_at"
+    copied = "platform, conversation, private, server, told_of_missed, mode, persona, model, active_at"
     return [
         Statement(
             f"INSERT INTO chats (chat, former_id, {copied}) SELECT ?, ?, {copied} FROM chats WHERE chat = ?"

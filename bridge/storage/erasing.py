@@ -86,6 +86,7 @@ async def erase_rest(
             await db.write(*await table.before_erasure(db, names))
         if table.personal:
             await purge(db, Purge(table.name, table.key, among(names), names))
+    await purge(db, Purge("chats", "chat", among(names, "partner"), names, "partner = ''"))
     await purge(db, Purge("citations", "id", among(names, "label"), names))
 
 

@@ -1,5 +1,6 @@
 """Every event that arrived, under a key that makes repeats harmless."""
 
+import contextlib
 import json
 import time
 from collections.abc import Sequence
@@ -49,6 +50,13 @@ def decode(row: Row) -> Request:
     )
 
 
+def readable(row: Row | None) -> Request | None:
+    """None if it is missing, has no payload or is damaged."""
+    with contextlib.suppress(ValueError):
+        return decode(row) if row else None
+    return None
+
+
 def _encode(event: Incoming) -> str:
     return storable(json.dumps(event, default=_fields, ensure_ascii=False))
 
@@ -82,7 +90,7 @@ def _add(arrival: Arrival, **columns: str | int) -> Statement:
 
 def find(arrival: Arrival) -> Statement:
     return Statement(
-        "SELECT state FROM inbox WHERE chat = ? AND event_id = ? AND kind = ? AND bot = ?",
+        "SELECT * FROM inbox WHERE chat = ? AND event_id = ? AND kind = ? AND bot = ?",
         (arrival.event.chat.key, arrival.event.id, arrival.kind, arrival.bot),
     )
 
@@ -131,16 +139,6 @@ async def of_message(db: Database, conversation: str, chat: Chat, message_id: st
     return [row for row in here if row["chat"] == chat.key or (row["kind"] != "message" and row["person"] in people)]
 
 
-async def untaken_message(db: Database, chat: Chat, message_id: str) -> Request | None:
-    rows = await db.read(
-        "SELECT * FROM inbox WHERE chat = ? AND event_id = ? AND kind = 'message'"
-        " AND state IN ('waiting', 'overheard')",
-        chat.key,
-        message_id,
-    )
-    return decode(rows[0]) if rows else None
-
-
 def take(request: Request, turn_id: str) -> Statement:
     reason = InboxState.OVERHEARD if request.overheard else None
     return transition(InboxState.TAKEN, "id", request.id, turn_id=turn_id, reason=reason)
@@ -148,6 +146,10 @@ def take(request: Request, turn_id: str) -> Statement:
 
 def rewrite(request: Request, event: Incoming) -> Statement:
     return update("inbox", "id", request.id, payload=_encode(event))
+
+
+def drop(request_id: int) -> Statement:
+    return Statement("DELETE FROM inbox WHERE id = ?", (request_id,))
 
 
 def close(request: Request, reason: str) -> Statement:

@@ -1,12 +1,13 @@
 """Lines in the inbox that were not, by themselves, addressed to the bot."""
 
 from bridge.storage.accounts import PERSON
-from bridge.storage.database import Statement
+from bridge.storage.database import Row, Statement
 from bridge.storage.inbox import OPEN
 from bridge.storage.states import InboxState, transition
 from channels.messages import Chat
 
 _OVERHEARD = "conversation = ? AND state = 'overheard'"
+_NOT_ADDRESSED = (InboxState.OVERHEARD, "not addressed")
 _THEIRS = f"conversation IN (?, (SELECT conversation FROM chats WHERE chat = ?)) AND chat = ? AND person = {PERSON}"
 
 
@@ -28,13 +29,20 @@ def untaken_from(account: str, chat: Chat, routed_to: str | None, received_after
     )
 
 
-def just_addressed(account: str, chat: Chat, routed_to: str | None, after: float) -> Statement:
-    """A row if the sender has since asked something that is not yet answered."""
+def latest_unanswered(account: str, chat: Chat, routed_to: str | None) -> Statement:
+    """The sender's latest message to the bot that is waiting, or whose turn is unfinished."""
+    unfinished = f"SELECT id FROM turns WHERE {_THEIRS} AND state <> 'finished'"
     return Statement(
-        f"SELECT 1 FROM inbox WHERE {_THEIRS} AND {OPEN} AND state = 'waiting' AND received_at > ?"
-        f" UNION ALL SELECT 1 FROM turns WHERE {_THEIRS} AND state <> 'finished' AND started_at > ?",
-        (*_theirs(account, chat, routed_to), after) * 2,
+        f"SELECT * FROM inbox WHERE {_THEIRS} AND {OPEN} AND state = 'waiting' AND kind = 'message'"
+        f" UNION ALL SELECT * FROM inbox WHERE turn_id IN ({unfinished}) AND kind = 'message' AND reason IS NULL"
+        " ORDER BY id DESC LIMIT 1",
+        _theirs(account, chat, routed_to) * 2,
     )
+
+
+def was_not_addressed(row: Row) -> bool:
+    """Whether the line is still kept, has been given to a turn as context, or is forgotten."""
+    return not row["refusal"] and (row["state"] == InboxState.OVERHEARD or row["reason"] in _NOT_ADDRESSED)
 
 
 def _theirs(account: str, chat: Chat, routed_to: str | None) -> tuple[str | None, ...]:

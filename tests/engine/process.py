@@ -11,6 +11,7 @@ from bridge import cli
 from bridge.cli import serve
 from bridge.engine.core import Engine
 from bridge.engine.hooks.context import Tool
+from bridge.engine.turns import waiting
 from bridge.storage import sqlite
 from chatbridge_testkit.waiting import until
 from tests.bot import Bot
@@ -28,7 +29,9 @@ class ForkedBot(Bot):
     async def launch(self, die_at=None, drain_seconds=0, **tables):
         """`die_at` is (text, number, "before" or "after"): which commit, counted from the first with that text."""
         self.configure(**tables)
-        self.child = FORKS.Process(target=_main, args=(self.folder, self.config_file, die_at, drain_seconds))
+        self.child = FORKS.Process(
+            target=_main, args=(self.folder, self.config_file, die_at, drain_seconds, waiting.FOLLOW_SECONDS)
+        )
         await asyncio.to_thread(self.child.start)
         await until(lambda: self._listening() or self.dead, 120)
 
@@ -92,7 +95,8 @@ def _die_at_commit(text, number, side):
     sqlite._commit = counted
 
 
-def _main(folder, config_file, die_at, drain_seconds):
+def _main(folder, config_file, die_at, drain_seconds, follow_seconds):
+    waiting.FOLLOW_SECONDS = follow_seconds  # as the fixture `unhurried` may have set it
     os.dup2(os.open(folder / "bot.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
     sys.stderr = open(2, "w", buffering=1)  # noqa: SIM115 - for the life of the process
     build, tools = Engine.__init__, _tools(folder)

@@ -102,6 +102,7 @@ async def test_health_tells_of_a_snapshot_that_was_no_json(bot, ada):
 
 
 @pytest.mark.parametrize(("state", "what"), [("waiting", "a message"), ("taken", "an unfinished turn")])
+@pytest.mark.usefixtures("unhurried")
 async def test_a_message_that_cannot_be_decoded_gets_a_notice(bot, ada, model, garbage, state, what):
     await bot.start()
     await ada.begin(model, "one")

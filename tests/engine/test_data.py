@@ -178,6 +178,7 @@ async def test_why_tells_each_step_by_any_of_the_ids_and_shows_no_text(bot, ada,
 
 
 @discord
+@pytest.mark.usefixtures("unhurried")
 async def test_why_tells_of_ignored_waiting_running_and_unknown_messages(bot, ada, platform, model):
     await bot.start(discord={"allow": [platform.user_id(1)]}, limits=NO_RETRIES)
     ignored = await Person(bot, platform, 2).say("hello")

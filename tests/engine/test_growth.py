@@ -30,6 +30,7 @@ async def stored(bot, count):
     await until(lambda: bot.rows("SELECT count(*) FROM inbox")[0][0] == count)
 
 
+@pytest.mark.usefixtures("unhurried")
 async def test_a_waiting_message_is_read_once_however_many_follow_it(bot, platform, model, monkeypatch):
     monkeypatch.setattr(sweeping, "SWEEP_SECONDS", 0.01)
     decoded, looks = counted(monkeypatch, inbox, "decode"), counted(monkeypatch, inbox, "open_tally")
@@ -49,6 +50,7 @@ async def test_a_waiting_message_is_read_once_however_many_follow_it(bot, platfo
     assert [text for role, text in bot.transcript() if role == "user"] == [f"line {n}" for n in range(1, 21)]
 
 
+@pytest.mark.usefixtures("unhurried")
 async def test_a_message_that_turns_up_below_a_later_id_keeps_its_place(bot, platform, model, monkeypatch):
     """As when two workers commit out of order."""
     decoded = counted(monkeypatch, inbox, "decode")

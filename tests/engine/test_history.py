@@ -130,6 +130,7 @@ async def test_new_during_compaction_leaves_no_summary(bot, ada, model):
 
 @discord
 @pytest.mark.parametrize(("column", "damage"), [("messages", b"\xff{"), ("messages", "[1]"), ("saved_at", "soon")])
+@pytest.mark.usefixtures("unhurried")
 async def test_a_damaged_snapshot_is_set_aside_and_rebuilt_back_to_the_last_new(bot, ada, model, column, damage):
     await bot.start()
     await ada.ask("forgotten")

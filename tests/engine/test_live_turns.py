@@ -22,7 +22,7 @@ def pair(bot, platform):
     return [Person(bot, platform, number, platform.group()) for number in (1, 2)]
 
 
-async def test_all_that_waits_becomes_one_next_turn_in_order(bot, ada, model):
+async def test_all_that_waits_becomes_one_next_turn_in_order(bot, ada, model, unhurried):
     await bot.start()
     gate = await ada.begin(model, "slow", then=["At last"])
     for text in "abcd":
@@ -33,7 +33,7 @@ async def test_all_that_waits_becomes_one_next_turn_in_order(bot, ada, model):
     assert model.heard() == [("user", "slow"), ("assistant", "<p>At last</p>"), ("user", "a\n\nb\n\nc\n\nd")]
 
 
-async def test_interrupt_drops_the_request_and_answers_both_messages(bot, ada, model):
+async def test_interrupt_drops_the_request_and_answers_both_messages(bot, ada, model, unhurried):
     await bot.start(assistant={"busy": "interrupt"})
     await ada.begin(model, "one")
     assert await ada.ask("two") == ["Re: two"]

@@ -7,6 +7,7 @@ import signal
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -213,5 +214,5 @@ class NeverSilent(RuleBasedStateMachine):
             self.runner.close()
 
 
-TestNeverSilent = NeverSilent.TestCase
+TestNeverSilent = pytest.mark.usefixtures("unhurried")(NeverSilent.TestCase)
 TestNeverSilent.settings = settings(max_examples=8, stateful_step_count=25, phases=[Phase.generate])

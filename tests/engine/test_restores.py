@@ -114,6 +114,7 @@ async def test_a_retry_that_is_fetched_again_changes_nothing_and_a_new_one_does(
 
 
 @only("telegram")
+@pytest.mark.usefixtures("unhurried")
 async def test_work_that_was_open_in_the_copy_is_not_done_again(bot, ada, model, platform, paid, copies):
     wiring, wired = tool("wire", needs_approval=True)
     bot.tools.append(wiring)

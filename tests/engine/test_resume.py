@@ -15,6 +15,7 @@ from tests.fakes.fixtures import only
 discord = only("discord")
 
 
+@pytest.mark.usefixtures("unhurried")
 async def test_a_killed_turn_and_the_messages_after_it_are_all_answered(forked, ada, model):
     await forked.launch()
     await ada.begin(model, "one")
@@ -158,6 +159,7 @@ async def test_neither_a_clean_shutdown_nor_a_crash_after_progress_counts(forked
 
 
 @discord
+@pytest.mark.usefixtures("unhurried")
 async def test_sigterm_finishes_what_it_can_and_leaves_the_rest(forked, ada, platform, model):
     bob = Person(forked, platform, 2)
     await forked.launch(drain_seconds=3)

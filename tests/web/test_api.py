@@ -64,6 +64,7 @@ async def test_each_waiting_post_keeps_its_own_mode_and_all_share_one_memory(sit
     assert (await site.post("again"))[1]["reply"] == "<p>Re: again</p>"
 
 
+@pytest.mark.usefixtures("unhurried")
 async def test_posts_that_share_a_turn_share_its_reply(site, bot, model):
     await site.start()
     model.will(says(go_on := asyncio.Event(), "first"), "both")
@@ -222,3 +223,13 @@ async def test_a_socket_that_does_not_read_is_dropped_and_delays_no_other(site, 
             while chunk := await loop.sock_recv(slow, 1 << 20):
                 received += len(chunk)
         assert received < 30 * 400_000
+
+
+async def test_a_post_whose_turn_begins_again_for_the_next_gets_that_reply(site, model):
+    await site.start()
+    model.will(says(asyncio.Event()), "both")
+    posting = asyncio.create_task(site.post("one"))
+    await until(lambda: model.requests)
+    second = await site.post("two")
+    assert await posting == second
+    assert second[1]["reply"] == "<p>both</p>"

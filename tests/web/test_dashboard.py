@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+import pytest
+
 from chatbridge_testkit.model import fails, says
 from chatbridge_testkit.platform import Fault
 from chatbridge_testkit.waiting import until
@@ -52,6 +54,7 @@ async def test_a_failed_send_goes_again_without_the_model(site, bot, platform, m
     assert (platform.texts(platform.dm()), len(model.requests)) == (["One.", "Two."], 1)
 
 
+@pytest.mark.usefixtures("unhurried")
 async def test_waiting_work_and_its_fate(site, bot, platform, model):
     await site.start()
     model.will(says(asyncio.Event()))

@@ -4,13 +4,13 @@ import asyncio
 import logging
 import math
 import time
-from dataclasses import replace
 
 from bridge.engine.commands.menu import Commands, ConversationCall
 from bridge.engine.delivery.courier import Courier
 from bridge.engine.history.labels import message_labels
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.turns.conversation import Conversation
+from bridge.engine.turns.editing import apply_edit
 from bridge.engine.turns.maintenance import CHORES, ERASE, erase
 from bridge.engine.turns.removal import Removal
 from bridge.engine.turns.scrubbing import Scrubber
@@ -32,7 +32,8 @@ class Control:
 
     async def __call__(self, conversation: Conversation, request: Request) -> None:
         if request.kind == "edit":
-            await self._amend(conversation, request)
+            remark = self._bot.settings.wording.say("edited_meanwhile", request.event.sender.locale)
+            await apply_edit(self._db, conversation, request, remark)
         elif request.kind == "delete":
             await self._delete(conversation, request)
         elif chore := CHORES.get(request.kind):
@@ -44,15 +45,6 @@ class Control:
             self.chore_at = time.monotonic()
         elif self._courier.serves(request.event.chat):
             await self._command(conversation, request)
-
-    async def _amend(self, conversation: Conversation, request: Request) -> None:
-        event = request.event
-        if not (target := await inbox.untaken_message(self._db, event.chat, event.target or "")):
-            await self._db.write(inbox.close(request, "the message was no longer waiting"))
-            return
-        edited = replace(target.event, text=event.text, markdown=event.markdown)
-        conversation.amend(target, edited)
-        await self._db.write(inbox.rewrite(target, edited), inbox.close(request, "applied"))
 
     async def _delete(self, conversation: Conversation, request: Request) -> None:
         event, message_id = request.event, request.event.target or ""

@@ -15,7 +15,7 @@ from bridge.storage.database import Statement
 class Why(StrEnum):
     BOT = "bot"
     MUTED = "muted"  # the assistant does not answer in this chat
-    NOT_WAITING = "not_waiting"  # an edit or a deletion came too late
+    NOT_WAITING = "not_waiting"  # an edit or a deletion is about nothing that is stored
     DENIED = "denied"
     NOT_ALLOWED = "not_allowed"
     TOO_OLD = "too_old"

@@ -16,7 +16,6 @@ from bridge.storage import accounts, chats, citations, inbox, minutes, overheard
 from bridge.storage.chats import ChatRecord
 from bridge.storage.database import Query, Row, Statement, union
 from bridge.storage.inbox import Arrival, Request
-from bridge.storage.states import InboxState
 from channels.messages import Incoming
 
 # Between the parts of an album or a split paste: as they were sent, and as they arrive.
@@ -34,13 +33,15 @@ class Facts:
     minutes: Minutes
     told: set[str]
     over_quota: Overrun | None
-    target_is_open: bool  # the message that an edit is about has not been taken by a turn
+    target: Row | None  # the stored message that an edit is about
     holders: list[Row]  # for a deletion, the conversations that hold its words
     earlier_parts: list[Request]  # of the same album or paste, in a group, where only one part mentions the bot
-    is_commented: bool  # it is a forward, and its sender has only just addressed the bot
+    unanswered: Request | None  # in a group, the sender's latest question
     router: Router | None
     conversation: str
     carried: list[Statement] = field(default_factory=list)  # by the router; written whatever is decided
+    ends_dialogue: bool = False
+    replaces: int | None = None  # the id of the overheard line that an edit has turned into this message
 
     @property
     def event(self) -> Incoming:
@@ -70,6 +71,7 @@ async def read_facts(bot: Bot, registry: Registry, arrival: Arrival) -> Facts | 
         later = max(event.cursor, record.cursor or "", key=lambda cursor: (len(cursor), cursor))
         record = replace(record, cursor=later if is_ordered else event.cursor)
     (identity,), (router, routed_to) = found["identity"], _route(registry.routers, record)
+    target = next(iter(found.get("target", ())), None)
     return Facts(
         arrival,
         record,
@@ -79,12 +81,10 @@ async def read_facts(bot: Bot, registry: Registry, arrival: Arrival) -> Facts | 
         minutes=Minutes(identity["person"], event.sent_at, found["minutes"]),
         told={row["about"] for row in found["told"]},
         over_quota=next(filter(None, overruns), None),
-        target_is_open=any(
-            row["state"] in (InboxState.WAITING, InboxState.OVERHEARD) for row in found.get("target", ())
-        ),
+        target=target,
         holders=found.get("holders", []),
         earlier_parts=_earlier_parts(event, found.get("untaken", [])),
-        is_commented=bool(found.get("comment")),
+        unanswered=next(map(inbox.readable, found.get("unanswered", ())), None),
         router=router,
         conversation=routed_to or record.conversation,
     )
@@ -110,8 +110,8 @@ def _questions(routers: Sequence[Router], arrival: Arrival) -> dict[str, Stateme
         questions["untaken"] = overheard.untaken_from(
             sender, event.chat, routed_to, now - PARTS_ARRIVE_WITHIN, MOST_PARTS
         )
-        if event.forwards:
-            questions["comment"] = overheard.just_addressed(sender, event.chat, routed_to, now - PART_GAP)
+        if not event.mentioned:
+            questions["unanswered"] = overheard.latest_unanswered(sender, event.chat, routed_to)
     return questions
 
 

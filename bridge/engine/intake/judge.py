@@ -7,9 +7,9 @@ from bridge.common.clock import steady_time
 from bridge.engine.commands.menu import Commands
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.hooks.verdicts import Overrun, Refused, Why
-from bridge.engine.intake import access, claim
+from bridge.engine.intake import access, addressing, claim
 from bridge.engine.intake.facts import Facts
-from bridge.storage import accounts, turns
+from bridge.storage import accounts, inbox, overheard
 from bridge.storage.minutes import Lane
 from bridge.storage.states import InboxState
 from channels.messages import Incoming
@@ -17,6 +17,7 @@ from channels.messages import Incoming
 log = logging.getLogger(__name__)
 
 TOO_OLD = "older than the catch-up limit"
+MENTION_WITHIN = 3600  # seconds after a line in which an edit can still address it to the bot
 
 
 class Judge:
@@ -34,20 +35,31 @@ class Judge:
             return InboxState.CONTROL, Lane.GUESS
         if (parsed := self._commands.parse(event.text)) or event.kind == "button":
             return InboxState.CONTROL, parsed[0].lane if parsed else Lane.COMMAND
-        continues = facts.is_commented or any(part.state == InboxState.WAITING for part in facts.earlier_parts)
-        addressed = event.private or event.mentioned or (event.quote and event.quote.from_me) or continues
-        if addressed or self._settings.respond(facts.record) == "always" or await self._is_in_thread(facts):
+        if await self._is_addressed(facts):
             return InboxState.WAITING, Lane.MESSAGE
         return InboxState.OVERHEARD, Lane.OVERHEARD
 
     def is_command(self, event: Incoming) -> bool:
         return event.kind == "button" or claim.offered_code(event) is not None or bool(self._commands.parse(event.text))
 
-    async def _is_in_thread(self, facts: Facts) -> bool:
-        """A forum topic has no root: it is a whole channel, and one mention must not make the bot answer it all."""
-        if not (root := facts.event.thread_root):
-            return False
-        return facts.record.joined or bool(await turns.behind_message(self._db, facts.event.chat.parent, root))
+    async def _is_addressed(self, facts: Facts) -> bool:
+        return (
+            addressing.calls_the_bot(facts.event)
+            or self._settings.respond(facts.record) == "always"
+            or addressing.continues(facts, one_by_one=self._settings.config.assistant.busy == "parallel")
+            or await addressing.partner(self._db, facts) == facts.person
+        )
+
+    def take_added_mention(self, facts: Facts) -> None:
+        """An edit that adds the mention to a recent line is judged as that line, sent anew."""
+        event, row = facts.event, facts.target
+        if not (event.kind == "edit" and event.mentioned and row and overheard.was_not_addressed(row)):
+            return
+        sent_at = line.event.sent_at if (line := inbox.readable(row)) else row["received_at"]
+        if event.sent_at - sent_at > MENTION_WITHIN or self.is_command(event):
+            return
+        message = replace(event, kind="message", id=row["event_id"], target=None, may_continue=False)
+        facts.arrival, facts.replaces = replace(facts.arrival, event=message, kind="message"), row["id"]
 
     async def refusal(self, facts: Facts, state: InboxState, lane: Lane | None) -> Refused | None:
         config, event = self._settings.config, facts.event
@@ -59,8 +71,8 @@ class Judge:
             return Refused(Why.MUTED, "respond is never in this chat")
         if facts.router and not facts.router.has_assistant(facts.record) and state is not InboxState.CONTROL:
             return Refused(Why.MUTED, "relayed in a room that has no assistant" if facts.carried else "not relayed")
-        if event.kind == "edit" and not facts.target_is_open:
-            return Refused(Why.NOT_WAITING, "the message was no longer waiting")
+        if event.kind == "edit" and not (facts.target and facts.target["payload"]):
+            return Refused(Why.NOT_WAITING, "nothing of the message was stored")
         if access.is_denied(config, facts.record, event.sender):
             return Refused(Why.DENIED, "the sender is denied")
         allowed = access.is_allowed(config, facts.record, event.sender, facts.role)

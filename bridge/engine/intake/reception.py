@@ -12,7 +12,7 @@ from bridge.engine.hooks.bot import Bot
 from bridge.engine.hooks.guards import each, guarded
 from bridge.engine.hooks.registry import Registry
 from bridge.engine.hooks.verdicts import Accepted, Refused, Verdict, Why
-from bridge.engine.intake import access, citing, routing
+from bridge.engine.intake import access, addressing, citing, routing
 from bridge.engine.intake.facts import Facts, read_facts
 from bridge.engine.intake.judge import Judge
 from bridge.storage import chats, inbox, overheard
@@ -42,8 +42,10 @@ class Reception:
             if not (facts := await read_facts(self._bot, self._registry, arrival)):
                 return Accepted()
             flooding = await routing.carry(self._bot, self._judge, facts)
+            self._judge.take_added_mention(facts)
             state, lane = await self._judge.sort(facts)
             refusal = flooding or await self._judge.refusal(facts, state, lane)
+            await addressing.follow_dialogue(self._db, facts, state, refusal)
             if facts.carried or not refusal:
                 facts.carried += await citing.note(self._db, facts)
             facts.carried += self._overheard(facts, state, refusal)
@@ -96,10 +98,11 @@ class Reception:
 
     async def _refuse(self, facts: Facts, refusal: Refused) -> None:
         limits = self._settings.config.limits
-        if not (refusal.notice or facts.carried) and facts.minutes.overrun(limits, Lane.REFUSED):
+        has_effect = refusal.notice or facts.carried or facts.ends_dialogue
+        if not has_effect and facts.minutes.overrun(limits, Lane.REFUSED):
             return  # a flood costs no disk and no wait for it; an event that comes again is judged again
         notice = self._courier.answer(facts.event, refusal.notice) if refusal.notice else []
-        touched = [chats.touch(facts.record)] if facts.known or notice or facts.carried else []
+        touched = [chats.touch(facts.record)] if facts.known or has_effect else []
         key, counted = (
             inbox.ignore(facts.arrival, refusal.code, refusal.reason),
             facts.minutes.count(limits, Lane.REFUSED),
@@ -114,12 +117,13 @@ class Reception:
 
     async def _store(self, facts: Facts, state: InboxState, lane: Lane | None) -> None:
         config, event, record, arrival = self._settings.config, facts.event, facts.record, facts.arrival
-        if state is InboxState.WAITING and (record.told_of_missed or not record.joined):
-            record = replace(record, joined=True, told_of_missed=False)
+        if state is InboxState.WAITING and record.told_of_missed:
+            record = replace(record, told_of_missed=False)
         elif state is InboxState.OVERHEARD and (event.quote or event.root):  # those may be a stranger's
             arrival = replace(arrival, event=replace(event, quote=None, root=None))
         admin = access.is_admin(config, event.chat.platform, event.sender, facts.role)
-        changes = [inbox.add(arrival, state, facts.conversation, facts.person, admin=admin), chats.touch(record)]
+        changes = [inbox.drop(facts.replaces)] if facts.replaces else []
+        changes += [inbox.add(arrival, state, facts.conversation, facts.person, admin=admin), chats.touch(record)]
         if lane:
             changes += facts.minutes.count(config.limits, lane)
         if state is InboxState.OVERHEARD:

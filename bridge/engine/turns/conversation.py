@@ -18,7 +18,7 @@ from bridge.engine.turns.recall import opening_exchange, recall
 from bridge.engine.turns.runner import Runner
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
-from bridge.engine.turns.waiting import GATHER_SECONDS, Waiting, belongs_to, same_kind
+from bridge.engine.turns.waiting import GATHER_SECONDS, MOST_PER_TURN, Waiting, belongs_to, is_burst, same_kind
 from bridge.engine.workers import Bell
 from bridge.llm.models import Caller
 from bridge.storage import chats, inbox, snapshots, transcript, turns
@@ -136,7 +136,7 @@ class Conversation:
                 running = self._live.get(person, [])
                 if self._runner.draining:
                     break
-                if running and self._continues(running[-1], batch[0]):
+                if running and self._continues(running[-1], batch, one_by_one=busy == "parallel"):
                     await self._extend(running[-1], batch)
                     continue
                 if running and busy == "queue":
@@ -148,6 +148,8 @@ class Conversation:
                 if running and busy == "interrupt":
                     if not all(same_kind(batch[0], turn.requests[-1]) for turn in running):
                         break
+                    if running[-1].is_out_of_restarts and is_burst([running[-1].requests[-1], *batch]):
+                        break  # or a flood would never be answered
                     await self.halt(running)
                 await self._begin(batch)
         return gathering
@@ -157,9 +159,15 @@ class Conversation:
         batch = self._waiting.next_batch(person, one_by_one=one_by_one)
         return next((list(alike) for _, alike in itertools.groupby(batch, self._restore.may_repeat)), [])
 
-    def _continues(self, turn: Turn, request: Request) -> bool:
-        is_replay = turn.progress.replayed or self._restore.may_repeat(request)
-        return belongs_to(turn.requests[-1], request) and turn.can_begin_again and not is_replay
+    def _continues(self, turn: Turn, batch: list[Request], *, one_by_one: bool) -> bool:
+        """Whether the turn is to begin again with these messages too."""
+        last, request = turn.requests[-1], batch[0]
+        if not (belongs_to(last, request) or (not one_by_one and is_burst([last, request]))):
+            return False
+        if turn.resumed and request.received_at < self._runner.started_at:
+            return False  # it was left waiting before the restart, perhaps because the reply had begun to show
+        has_room = len(turn.requests) + len(batch) <= MOST_PER_TURN
+        return has_room and turn.can_begin_again and not (turn.is_shown() or self._restore.may_repeat(request))
 
     def _note_replay(self, turn: Turn) -> None:
         if not turn.progress.replayed and any(map(self._restore.may_repeat, turn.requests)):
@@ -186,7 +194,8 @@ class Conversation:
 
     async def _extend(self, turn: Turn, batch: list[Request]) -> None:
         self._waiting.take(batch)
-        turn.extend(batch)
+        turn.requests += batch
+        turn.begin_again()
         await self._db.write(turn.checkpoint(), *self._taking(turn, batch))
 
     def _taking(self, turn: Turn, requests: list[Request]) -> list[Statement]:

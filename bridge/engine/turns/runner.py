@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -19,7 +20,6 @@ from bridge.engine.turns.prompt import contents, opening_message, system_prompt
 from bridge.engine.turns.quarantine import GUILTY_AT, Quarantine
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
-from bridge.engine.turns.waiting import GATHER_SECONDS
 from bridge.llm.messages import (
     Text,
     TextKind,
@@ -33,6 +33,7 @@ from turnreply import Ending, Failure, Outcome
 log = logging.getLogger(__name__)
 
 EXPIRES_AFTER = 24 * 3600
+RESTART_PAUSE = 1.5  # whoever has just sent a second line or an edit may well send a third
 
 
 class Runner:
@@ -40,6 +41,7 @@ class Runner:
         self._services, self._db, self._settings = services, services.db, services.settings
         self._finisher = Finisher(services)
         self._quarantine = Quarantine()
+        self.started_at = time.time()
         self.draining = False  # no more turns are to be started
 
     async def run(self, turn: Turn, on_finished: Callable[[Turn], None]) -> None:
@@ -55,9 +57,10 @@ class Runner:
                 await preview.adopt_earlier()
             turn.is_shown = preview.is_shown
             outcome = await self._outcome(turn, preview)
-            while turn.extended and not turn.stopped:
-                turn.progress = Progress()
+            while turn.outdated and not turn.stopped:
                 outcome = await self._outcome(turn, preview)
+            if turn.outdated:  # and stopped: what it had begun on lacks the later words
+                turn.progress = Progress()
             await self._finisher.finish(turn, outcome, preview)
         finally:
             metering.close()
@@ -66,8 +69,10 @@ class Runner:
         preview.clear_typing()
 
     async def _outcome(self, turn: Turn, preview: Preview) -> Outcome:
+        if gathers := turn.outdated:
+            turn.progress, turn.outdated = Progress(), False
         context = self._services.context(turn)
-        run, gathers, turn.extended = ChatRun(self._services, turn, context, preview), turn.extended, False
+        run = ChatRun(self._services, turn, context, preview)
         if turn.stopped:
             return run.outcome(Ending.STOPPED)
         if turn.crashes >= GUILTY_AT:
@@ -80,7 +85,7 @@ class Runner:
             async with asyncio.timeout(None) as turn.deadline:
                 preview.start()
                 if gathers:
-                    await asyncio.sleep(GATHER_SECONDS)
+                    await asyncio.sleep(RESTART_PAUSE)
                 if waits := self._quarantine.must_wait(turn.crashes):
                     self._db.write(turn.checkpoint(TurnState.PAUSED))
                 async with self._quarantine.admit(turn.crashes):

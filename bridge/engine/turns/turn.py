@@ -1,7 +1,7 @@
 """One live turn."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pydantic_core import to_json
@@ -19,6 +19,10 @@ from bridge.storage.inbox import Request
 from bridge.storage.states import TurnState
 from channels.messages import Incoming
 
+# A turn begins again only so often, or a flood would starve the answer and multiply the bill.
+MOST_RESTARTS = 10
+MOST_ABANDONED = 3  # model requests
+
 
 @dataclass(eq=False)
 class Turn:
@@ -34,7 +38,8 @@ class Turn:
     stopped: bool = False
     live: bool = True
     closing: bool = False  # its ending is decided
-    extended: bool = False  # it has taken more messages, and its work is to begin again
+    outdated: bool = False  # its messages have changed, and its work is to begin again
+    restarts: int = 0
     is_shown: Callable[[], bool] = lambda: False  # whether the chat has seen any of its text
     done: asyncio.Event = field(default_factory=asyncio.Event)
     answered: asyncio.Event = field(default_factory=asyncio.Event)  # an approval has its verdict
@@ -66,21 +71,26 @@ class Turn:
 
     @property
     def can_begin_again(self) -> bool:
-        """Nothing has been shown or done."""
-        return not (self.stopped or self.closing or self.resumed or self.progress.rounds or self.is_shown())
+        """Nothing has been done. A turn that may be killing the process takes nothing more down with it."""
+        is_settled = self.stopped or self.closing or self.progress.rounds or self.progress.replayed
+        return not (is_settled or self.crashes > 1 or self.is_out_of_restarts)
 
-    def extend(self, requests: Sequence[Request]) -> None:
-        self.requests += requests
-        self.extended = True
+    @property
+    def is_out_of_restarts(self) -> bool:
+        abandoned = sum(step["kind"] == "model" and step["result"] == "cancelled" for step in self.caller.steps)
+        return self.restarts >= MOST_RESTARTS or abandoned >= MOST_ABANDONED
+
+    def begin_again(self) -> None:
+        self.outdated, self.restarts = True, self.restarts + 1
         self.limit_time(0)
 
     def limit_time(self, seconds: float | None) -> None:
         if self.deadline and not self.deadline.expired():
-            seconds = 0 if self.stopped or self.extended else seconds
+            seconds = 0 if self.stopped or self.outdated else seconds
             self.deadline.reschedule(None if seconds is None else asyncio.get_running_loop().time() + seconds)
 
     def checkpoint(self, state: TurnState | None = None) -> Statement:
-        saved = encode(self.progress) if self.progress.messages and not self.extended else None
+        saved = encode(self.progress) if self.progress.messages and not self.outdated else None
         return turns.change(self.id, state, checkpoint=saved, version=VERSION, steps=self.steps, crashes=self.crashes)
 
     @property

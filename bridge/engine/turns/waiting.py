@@ -1,13 +1,15 @@
 """The messages in one conversation that wait for a turn."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from bridge.storage.inbox import Request
 from channels.messages import Incoming
 
 MOST_PER_TURN = 50
 GATHER_SECONDS = 1.2  # for the rest of an album, of some forwards, or of a paste that the client split
+FOLLOW_SECONDS = 3  # between a person's lines, by the platform's clock, for the later to go on with the earlier
 
 
 class Waiting:
@@ -58,6 +60,18 @@ class Waiting:
 def same_kind(first: Request, second: Request) -> bool:
     """Whether one turn can answer both."""
     return (first.event.chat, first.kind) == (second.event.chat, second.kind)
+
+
+def follows(earlier: Incoming, later: Incoming) -> bool:
+    return abs(later.sent_at - earlier.sent_at) <= FOLLOW_SECONDS
+
+
+def is_burst(requests: Sequence[Request]) -> bool:
+    """Whether they are messages in one chat, each of which came quickly after the one before."""
+    return all(
+        later.kind == "message" and same_kind(earlier, later) and follows(earlier.event, later.event)
+        for earlier, later in pairwise(requests)
+    )
 
 
 def belongs_to(comment: Request, request: Request) -> bool:
