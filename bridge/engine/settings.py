@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bridge.common import secrets
 from bridge.config.schema import DEFAULT, Config, PlaceTable
@@ -37,12 +37,12 @@ class Settings:
         signs = {"/", *(spec.command_sign for spec in config.specs.values())}
         self._wordings = {sign: wording_of(config, sign) for sign in signs}
         self.wording, self.config = self._wordings["/"], config
+        tables = (table for table in (*vars(config).values(), config) if isinstance(table, Table))
+        self._tables: dict[type, Any] = {kind: table for table in tables for kind in type(table).__mro__}
 
     def find(self, kind: type[T]) -> T | None:
         """The table in force of a class that was given to `Registry.config`. None if the file lacks it."""
-        if isinstance(self.config, kind):
-            return self.config
-        return next((table for table in vars(self.config).values() if isinstance(table, kind)), None)
+        return self._tables.get(kind)
 
     def of(self, kind: type[T]) -> T:
         """Like `find`, for a table that is always there: a plug-in's own, or a subclass of `Config` or `Limits`."""

@@ -5,12 +5,11 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import TypeAdapter
 
 from bridge.common.secrets import storable
-from bridge.storage.database import Database, Row, Statement, insert, marks, update
+from bridge.storage.database import Database, Row, Statement, insert, marks, set_fields, update
 from bridge.storage.states import InboxState, transition
 from channels.messages import Chat, Incoming
 
@@ -58,11 +57,7 @@ def readable(row: Row | None) -> Request | None:
 
 
 def _encode(event: Incoming) -> str:
-    return storable(json.dumps(event, default=_fields, ensure_ascii=False))
-
-
-def _fields(value: Any) -> dict[str, Any]:
-    return {name: field for name in value.__dataclass_fields__ if (field := getattr(value, name)) is not None}
+    return storable(json.dumps(event, default=set_fields, ensure_ascii=False))
 
 
 @dataclass(frozen=True, slots=True)
