@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from bridge.engine.history.labels import message_labels
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.hooks.context import Context
-from bridge.engine.hooks.guards import ask_each, each
+from bridge.engine.hooks.guards import ask_each, each, guarded
 from bridge.engine.hooks.registry import Registry, Router
 from bridge.engine.hooks.verdicts import Overrun
 from bridge.engine.intake import access
@@ -116,7 +116,11 @@ def _questions(routers: Sequence[Router], arrival: Arrival) -> dict[str, Stateme
 
 
 def _route(routers: Sequence[Router], record: ChatRecord) -> tuple[Router | None, str | None]:
-    return next(((router, name) for router in routers if (name := router.conversation(record))), (None, None))
+    for router in routers:
+        with guarded(router):
+            if name := router.conversation(record):
+                return router, name
+    return None, None
 
 
 def _earlier_parts(event: Incoming, untaken: list[Row]) -> list[Request]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bridge.common.clock import steady_time
 from bridge.engine.commands.menu import Commands
 from bridge.engine.hooks.bot import Bot
+from bridge.engine.hooks.guards import each
 from bridge.engine.hooks.verdicts import Overrun, Refused, Why
 from bridge.engine.intake import access, addressing, claim
 from bridge.engine.intake.facts import Facts
@@ -69,7 +70,11 @@ class Judge:
             return Refused(Why.BOT, "sent by a bot")
         if self._settings.respond(facts.record) == "never":
             return Refused(Why.MUTED, "respond is never in this chat")
-        if facts.router and not facts.router.has_assistant(facts.record) and state is not InboxState.CONTROL:
+        if (
+            facts.router
+            and not all(each([facts.router.has_assistant], facts.record))
+            and state is not InboxState.CONTROL
+        ):
             return Refused(Why.MUTED, "relayed in a room that has no assistant" if facts.carried else "not relayed")
         if event.kind == "edit" and not (facts.target and facts.target["payload"]):
             return Refused(Why.NOT_WAITING, "nothing of the message was stored")
