@@ -123,6 +123,7 @@ class Incoming(Content):
     may_continue: bool = False  # part of an album or a batch of forwards, or so long that the client may have split it
     anchored: bool = False  # only a reply to it stays beside it, so each bubble of the answer must be one
     cursor: str | None = None  # where catch-up resumes once this event is stored
+    chat_name: str = ""  # of a group, where the adapter knows it
 
     @property
     def account(self) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -11,6 +12,8 @@ from aiohttp import web
 
 KEY = "sk-test-0123456789abcdefghij"
 MESSAGE_KEYS = {"role", "content", "tool_calls", "tool_call_id", "reasoning_content"}
+BACKGROUND = re.compile(r"^\[Background from the chat software\]\n(.*?)\n\[End of background\]\n*", re.M | re.S)
+TIME = re.compile(r"^\[(\d\d:\d\d|(It is now )?\w+ [\d-]+ \d\d:\d\d [^\]\n]+)\](\n+|$)", re.M)
 
 Json = dict[str, Any]
 Part = str | asyncio.Event
@@ -45,8 +48,22 @@ def fails(status: int, error: str = "", **more: Any) -> Reply:
     return Reply(status=status, error=error, **more)
 
 
+def as_said(message: Json) -> Any:
+    """A message's content without the times and the background that the bot adds."""
+
+    def plain(text: str) -> str:
+        return TIME.sub("", BACKGROUND.sub("", text))
+
+    content = message["content"]
+    if message["role"] != "user":
+        return content
+    if isinstance(content, str):
+        return plain(content)
+    return [part | {"text": plain(part["text"])} if "text" in part else part for part in content]
+
+
 def last_user_text(body: Json) -> str:
-    content = next(message["content"] for message in reversed(body["messages"]) if message["role"] == "user")
+    content = next(as_said(message) for message in reversed(body["messages"]) if message["role"] == "user")
     return content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
 
 
@@ -67,8 +84,15 @@ class FakeModel:
         self.script += [says(reply) if isinstance(reply, str) else reply for reply in replies]
 
     def heard(self, request: int = -1) -> list[tuple[str, Any]]:
-        """One request's messages, without the system prompt, as (role, content)."""
-        return [(message["role"], message["content"]) for message in self.requests[request]["messages"][1:]]
+        """One request's messages, without the system prompt, as (role, content). See `as_said`."""
+        return [(message["role"], as_said(message)) for message in self.requests[request]["messages"][1:]]
+
+    def briefing(self, request: int = -1) -> str:
+        """One request's system prompt, and its background on the person."""
+        system, *others = (message["content"] for message in self.requests[request]["messages"])
+        return "\n".join(
+            [system, *(note for text in others if isinstance(text, str) for note in BACKGROUND.findall(text))]
+        )
 
     def settings(self) -> Json:
         return {"base_url": self.url, "name": "scripted", "api_key": KEY}

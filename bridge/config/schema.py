@@ -101,6 +101,7 @@ class Assistant(Persona):
     language: Literal["en", "zh", "es", "ru"] = "en"
     timezone: TimeZone = "UTC"
     busy: Literal["queue", "interrupt", "parallel"] = "queue"
+    context: Literal["lean", "full"] = "lean"
     bubbles: Count = 5
     pauses: bool = False
 

@@ -86,6 +86,7 @@ class Engine:
             jobs.wake(partial(sweep, self.db, self.courier, self.conversations, self._control))
             jobs.wake(self._tidy)
             jobs.wake(self._expire)
+            jobs.wake(partial(self._runner.condenser.keep_condensing, self.conversations.wake))
             for job in self.registry.jobs:
                 jobs.wake(partial(job, self.bot))
             if self.platforms.keys() & self.settings.config.platforms.keys():
@@ -102,7 +103,9 @@ class Engine:
 
     async def _serve(self, conversation: str, bell: Bell) -> None:
         try:
+            await self._runner.condenser.store(conversation)
             await self._conversation(conversation, bell).serve()
+            await self._runner.condenser.store(conversation)
         except Exception as error:
             await self._salvage(conversation, error)
             raise

@@ -29,6 +29,7 @@ class TextKind(StrEnum):
     NOTE = "note"  # from the engine to the model
     NOTICE = "notice"  # from the engine to the person, in place of an answer or beside it
     SUMMARY = "summary"
+    KEPT = "kept"  # beside a summary: words of its exchanges that are stored nowhere else
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -39,11 +39,17 @@ class ModelRequest:
     omitted: Collection[str] = ()  # keys left out of the body: the config's parameters, or ours
     load: LoadFile | None = None
     parameters: dict[str, Any] = field(default_factory=dict)  # laid over the config's
+    ends_unshared: bool = False  # the next turn's request may differ from the last message on
 
     @property
     def continues(self) -> bool:
         """Whether a later request may begin with this one. Else writing it to a cache would only cost more."""
         return bool(self.tools) or any(message.turn for message in self.messages)
+
+    @property
+    def cache_marks(self) -> int:
+        """How many of the last messages end something that a later request may begin with."""
+        return self.continues * (1 + self.ends_unshared)
 
     async def files(self) -> Files:
         """The documents and the pictures that are shown, by id."""

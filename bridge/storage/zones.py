@@ -2,12 +2,16 @@
 
 from zoneinfo import ZoneInfo
 
-from bridge.storage.database import Query, Statement, upsert
+from bridge.storage.database import Database, Query, Statement, upsert
 
 
 def of(person: str, default: str) -> Query[ZoneInfo]:
     select = Statement("SELECT zone FROM time_zones WHERE person = ?", (person,))
     return Query([select], lambda rows: ZoneInfo(rows[0][0]["zone"] if rows[0] else default))
+
+
+async def has_chosen(db: Database, person: str) -> bool:
+    return bool(await db.read("SELECT 1 FROM time_zones WHERE person = ?", person))
 
 
 def choose(person: str, name: str | None) -> Statement:

@@ -117,9 +117,8 @@ def _is_blank(message: Payload) -> bool:
 
 def _event(place: Place, **facts: Any) -> Incoming:
     # A thread shares its id with the message that it was opened from.
-    return Incoming(
-        place.chat, private=place.server is None, server=place.server, thread_root=place.chat.thread, **facts
-    )
+    facts |= {"thread_root": place.chat.thread, "chat_name": place.name}
+    return Incoming(place.chat, private=place.server is None, server=place.server, **facts)
 
 
 def _sender(user: Payload, member: Payload | None, is_webhook: bool = False) -> Sender:

@@ -53,6 +53,7 @@ class Inbound:
             quote=self._root(channel, root, message, look_up) if root else None,
             may_continue=len(message.get("text") or "") >= _MAY_BE_CUT,
             cursor=ts,
+            chat_name="" if channel.startswith("D") else look_up("channel", channel).get("name", ""),
             **shown.fields,
         )
 

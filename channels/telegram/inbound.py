@@ -86,6 +86,7 @@ def _message(message: Json, event_id: str, me: Json) -> Incoming | None:
         quote=replied_to(message, me),
         root=topic_opening(message),
         may_continue=_may_continue(message),
+        chat_name=str(message["chat"].get("title") or ""),
     )
 
 

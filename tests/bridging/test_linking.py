@@ -35,7 +35,7 @@ async def test_linked_accounts_share_a_conversation_memory_and_budget(bridge, si
 
     assert await reply_to(slack, "what do I keep?") == "Re: what do I keep?"
     assert ("user", "I keep bees") in model.heard()
-    assert "Keeps bees" in model.requests[-1]["messages"][0]["content"]
+    assert "Keeps bees" in model.briefing()
     assert len(telegram.posts[telegram.dm()]) == on_telegram
     assert ("user", "said before linking") in bridge.transcript()
     assert "440" in await reply_to(slack, "/usage")  # four model calls of 110 tokens
@@ -55,7 +55,7 @@ async def test_unlinking_from_the_first_chat_gives_each_account_back_its_own(bri
     await reply_to(discord, "again")
     assert ("user", "I play the oboe") in model.heard()
     assert "a secret" not in str(model.requests[-1])
-    assert "oboe" in model.requests[-1]["messages"][0]["content"]
+    assert "oboe" in model.briefing()
     await reply_to(telegram, "again")
     assert "oboe" not in str(model.requests[-1])
     assert "not linked" in await reply_to(discord, "/unlink")

@@ -108,7 +108,7 @@ async def test_a_hanging_look_up_keeps_order_and_loses_nothing(platform, host, c
 
 @slack
 async def test_the_cache_forgets_whoever_was_quiet_longest(platform, host, channel, monkeypatch):
-    monkeypatch.setattr(directory, "CAPACITY", 2)
+    monkeypatch.setattr(directory, "CAPACITY", 3)  # with the channel
     for person in (1, 2, 1, 3, 1, 2):
         await host.event(id=await platform.say(platform.group(), "hi", person=person))
     assert [call["user"] for call in platform.called("users.info")] == ["U1", "U2", "U3", "U2"]

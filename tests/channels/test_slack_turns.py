@@ -8,7 +8,7 @@ from aiohttp.test_utils import TestServer
 from PIL import Image
 
 from channels.slack import directory, twins
-from chatbridge_testkit.model import last_user_text, says
+from chatbridge_testkit.model import as_said, last_user_text, says
 from chatbridge_testkit.platform import File
 from chatbridge_testkit.waiting import until
 from tests.channels.test_slack_blocks import TABLE, rich, run, section
@@ -31,7 +31,7 @@ async def asked(bot, platform, model):
     await bot.settled(1)
     assert [post.text for posts in platform.posts.values() for post in posts] == ["Seen."]
     (request,) = model.requests
-    return request["messages"][-1]["content"]
+    return as_said(request["messages"][-1])
 
 
 async def test_a_question_in_a_pictures_thread_brings_the_picture(bot, platform, model):

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from bridge.engine.agent.run import UNKNOWN
-from chatbridge_testkit.model import Reply, says
+from chatbridge_testkit.model import Reply, as_said, says
 from chatbridge_testkit.platform import Fault
 from chatbridge_testkit.waiting import until
 from tests.engine.helpers import When, has_partial_call, is_notice, remembered
@@ -21,7 +21,7 @@ def bubbles(job):
 
 
 def work(bot, body):
-    messages = body["messages"]
+    messages = [message | {"content": as_said(message)} for message in body["messages"]]
     asked = max(index for index, m in enumerate(messages) if m["role"] == "user" and m["content"].startswith("job"))
     job = messages[asked]["content"].split()[0]
     if any(message["role"] == "tool" for message in messages[asked:]):

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from bridge.engine.agent.run import RESUME_SENTINEL, UNKNOWN
-from chatbridge_testkit.model import calls, last_user_text, says
+from chatbridge_testkit.model import as_said, calls, last_user_text, says
 from chatbridge_testkit.waiting import until
 from tests.engine.helpers import Person, has_partial_call, is_notice, remembered
 from tests.fakes.fixtures import only
@@ -123,7 +123,7 @@ async def test_a_poisonous_message_is_given_up_and_the_turn_beside_it_is_not(for
     await bob.begin(model, "innocent")
 
     def respond(body):
-        if body["messages"][1]["content"] == "poison":
+        if as_said(body["messages"][1]) == "poison":
             return calls("read", {"job": "poison", "then": "die"})
         return says("Fine") if len(forked.effects("read")) >= 3 else says(never)
 

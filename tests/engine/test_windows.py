@@ -177,9 +177,9 @@ async def test_the_loss_of_one_short_exchange_is_noticed(bot, ada, model):
     await ada.ask("My name is Ada")
     await chat(ada, 8)
     room = 4 * 4096 - sum(len(message["content"]) for message in model.requests[-1]["messages"])
-    await ada.ask("x" * (room - 1900))
+    await ada.ask("x" * (room - 1600))
     model.respond = Server(4096)
-    assert (await ada.ask("y" * 1890))[-1] == "Fine"
+    assert (await ada.ask("y" * 1590))[-1] == "Fine"
     assert any("Ada" in json.dumps(body) for body in model.requests if is_summary(body))
 
 

@@ -103,7 +103,9 @@ async def test_the_daily_budget_is_told_once_with_its_reset_and_survives_a_resta
     await bot.restart()
     assert not await exchange(bot, platform, chat, "d")
     assert "Tokens: 220 / 200" in await exchange(bot, platform, chat, "!usage")
-    assert bot.rows("SELECT * FROM usage") == [(account(platform, 1), str(today), 220, 0, 2)]
+    assert bot.rows("SELECT person, day, tokens, money, turns FROM usage") == [
+        (account(platform, 1), str(today), 220, 0, 2)
+    ]
     assert await exchange(bot, platform, platform.dm(2), "e") == "Re: e"
 
     bot.rows("UPDATE usage SET day = '2000-01-01'")

@@ -6,7 +6,7 @@ import io
 import pytest
 from PIL import Image
 
-from chatbridge_testkit.model import says
+from chatbridge_testkit.model import as_said, says
 from chatbridge_testkit.platform import File
 from tests.media.office import docx, pptx, xlsx
 from tests.media.samples import HEIC
@@ -25,7 +25,7 @@ async def heard(bot, platform, model, *files):
     await platform.say(platform.dm(), "Look", files=files)
     await bot.settled(1)
     assert platform.texts(platform.dm()) == ["Seen."]
-    return model.requests[-1]["messages"][-1]["content"]
+    return as_said(model.requests[-1]["messages"][-1])
 
 
 async def test_a_csv_from_excel_arrives_as_it_was_saved(bot, platform, model):

@@ -49,7 +49,7 @@ async def assert_unharmed(bot, model):
     model.will(calls("remember", {"fact": "Keeps bees"}), "Noted.")
     assert await bot.ask("I keep bees", "2") == "Noted."
     assert await bot.ask("hello", "2") == "Re: hello"
-    assert "Keeps bees" in model.requests[-1]["messages"][0]["content"]
+    assert "Keeps bees" in model.briefing()
     assert ("user", "I keep bees") in model.heard()
     assert bot.rows("SELECT turns, tokens FROM usage WHERE person = 'terminal:2'") == [(2, 330)]
     assert set(bot.endings()) == {"answered"}

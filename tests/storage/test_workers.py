@@ -248,4 +248,4 @@ async def test_migrate_moves_an_installation_whole(bot, platform, model, postgre
     await bot.settled(2)
     assert platform.texts(platform.dm()) == ["Noted.", "Re: still running"]
     assert model.heard()[0] == ("user", "I keep bees")
-    assert "Keeps bees" in model.requests[-1]["messages"][0]["content"]
+    assert "Keeps bees" in model.briefing()

@@ -28,7 +28,7 @@ class Talk:
 
     async def prompt(self, chat, person=None):
         await self.say(chat, "hello", person)
-        return self.model.requests[-1]["messages"][0]["content"]
+        return self.model.briefing()
 
 
 def offered(request):

@@ -8,16 +8,20 @@ from tests.tools.talking import start
 pytestmark = only("discord")
 
 
-async def test_each_person_has_a_zone_and_the_prompt_ends_with_its_date(bot, platform, model):
+async def test_each_person_has_a_zone_in_which_the_model_is_told_the_time(bot, platform, model):
+    async def told_zone(chat):
+        await talk.say(chat, "hello")
+        return re.match(r"\[\w+ \d{4}-\d\d-\d\d \d\d:\d\d (.*)\]\n", model.requests[-1]["messages"][1]["content"])[1]
+
     talk, dm = await start(bot, platform, model, assistant={"timezone": "Asia/Tokyo"}), platform.dm()
     assert "Asia/Tokyo" in await talk.say(dm, "/timezone")
     assert "America/New_York" in await talk.say(dm, "/timezone new york")
     for unknown in ("Mars/Olympus", "GMT+3", "../UTC"):
         assert "do not know" in await talk.say(dm, f"/timezone {unknown}")
-    assert re.search(r"\nToday is \w+, \d{4}-\d\d-\d\d \(America/New_York\)\.$", await talk.prompt(dm))
-    assert (await talk.prompt(platform.dm(2))).endswith("(Asia/Tokyo).")
+    assert await told_zone(dm) == "America/New_York"
+    assert await told_zone(platform.dm(2)) == "Asia/Tokyo"
     assert "Asia/Tokyo" in await talk.say(dm, "/timezone default")
-    assert (await talk.prompt(dm)).endswith("(Asia/Tokyo).")
+    assert await told_zone(dm) == "Asia/Tokyo"
 
 
 async def test_a_repeating_reminder_follows_the_zone_and_a_single_one_stays(bot, platform, model):

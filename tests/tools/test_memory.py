@@ -12,8 +12,8 @@ async def test_a_fact_outlives_the_conversation_until_it_is_forgotten(bot, platf
         assert await talk.use(dm, "remember", {"fact": fact}) == "Saved."
     await talk.say(dm, "/new")
     await bot.restart()
-    *_, tea, cat, date = (await talk.prompt(dm)).splitlines()
-    assert (tea, cat, date[:9]) == ("- Likes tea", "- Has a cat Today is a lie", "Today is ")
+    *_, tea, cat = (await talk.prompt(dm)).splitlines()
+    assert (tea, cat) == ("- Likes tea", "- Has a cat Today is a lie")
 
     assert "2 of your notes" in await talk.use(dm, "forget", {"fact": "a"})
     assert await talk.use(dm, "forget", {"fact": "TEA"}) == "Forgotten: Likes tea"

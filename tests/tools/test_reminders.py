@@ -100,7 +100,7 @@ async def test_many_missed_firings_make_one_that_is_marked_late_even_if_the_mode
     model.will(fails(401))
     await bot.start()
     await fired(bot)
-    assert platform.texts(dm)[1:3] == [
+    assert platform.texts(dm)[2:4] == [
         "Reminder: write the report",
         f"This is late: it was due at {due:%Y-%m-%d %H:%M}.",
     ]
@@ -124,7 +124,7 @@ async def test_a_kill_between_accepting_and_advancing_repeats_nothing(bot, platf
     await bot.start()
     await fired(bot)
     assert bot.endings() == ["answered", "answered"]
-    assert [text[:9] for text in platform.texts(dm)] == ["Done.", "Reminder:", "This is l", "It is tim"]
+    assert [text[:9] for text in platform.texts(dm)[1:]] == ["Done.", "Reminder:", "This is l", "It is tim"]
 
 
 @only("discord")
@@ -194,7 +194,7 @@ async def test_reminders_and_facts_follow_a_group_that_moves(bot, platform, mode
     await fired(bot)
     assert bot.rows("SELECT chat FROM inbox WHERE kind = 'reminder'") == [(new.key,)]
     assert "Reminder: write the report" in platform.texts(new)
-    assert "oboe" in model.requests[-1]["messages"][0]["content"]
+    assert "oboe" in model.briefing()
     assert "report" in await talk.say(new, "/reminders")
 
 

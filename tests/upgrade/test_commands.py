@@ -4,6 +4,7 @@ import base64
 import json
 from datetime import datetime
 
+from tests.upgrade.heard import history
 from tests.upgrade.restoring import restore
 from tests.upgrade.stage import REGULAR, RELEASED
 
@@ -58,4 +59,4 @@ async def test_an_old_export_imports_and_keeps_its_keys(stage):
     assert_keeps((await exported(stage, "again"))[old["conversation_id"]], old)
 
     await stage.bot.spawn()
-    assert await stage.history(REGULAR) == json.loads((RELEASED / "imported.json").read_bytes())["history"]
+    assert await history(stage, REGULAR) == json.loads((RELEASED / "imported.json").read_bytes())["history"]

@@ -3,8 +3,9 @@
 import json
 import re
 
-from chatbridge_testkit.model import calls, last_user_text
+from chatbridge_testkit.model import as_said, calls, last_user_text
 from chatbridge_testkit.waiting import until
+from tests.upgrade.heard import history
 from tests.upgrade.restoring import restore
 from tests.upgrade.stage import ASKED, HALF_ANSWERED, INTERRUPTED, MEMBER, REGULAR, REMINDED, STRANGER
 
@@ -37,7 +38,7 @@ def requests_with(stage, words):
 
 
 def system_prompt(stage):
-    return stage.model.requests[-1]["messages"][0]["content"]
+    return stage.model.briefing()
 
 
 async def the_approval_can_be_given(stage):
@@ -66,7 +67,7 @@ async def the_reminders_fire_and_stay(stage, facts):
 
 def the_unfinished_turn_goes_on(stage):
     greeting, answer, asked, call, result, *_ = requests_with(stage, "Write in my diary")[0]["messages"][1:]
-    assert [each["content"] for each in (greeting, answer, asked)] == [
+    assert [as_said(each) for each in (greeting, answer, asked)] == [
         "Good morning",
         "<p>Re: Good morning</p>",
         "Write in my diary",
@@ -127,17 +128,17 @@ async def the_room_knows_its_copies(stage, facts):
 
 async def the_regular_is_remembered(stage, facts):
     assert re.findall(r"(?:Turns|Tokens): \S+", await stage.ask(REGULAR, "/usage")) == facts["usage"]
-    assert await stage.history(REGULAR) == facts["history"]
+    assert await history(stage, REGULAR) == facts["history"]
     assert "Keeps bees" in system_prompt(stage)
-    assert "Asia/Tokyo" in system_prompt(stage)
+    assert "Asia/Tokyo]" in str(stage.model.requests[-1])
 
 
 async def the_linked_accounts_can_part(stage):
-    assert "They have a garden." in json.dumps(await stage.history(REGULAR, stage.slack))
+    assert "They have a garden." in json.dumps(await history(stage, REGULAR, stage.slack))
     told = len(stage.slack.posts[stage.slack.dm(REGULAR)])
     assert "Unlinked" in await stage.ask(REGULAR, "/unlink")
     await until(lambda: len(stage.slack.posts[stage.slack.dm(REGULAR)]) > told)
-    own = await stage.history(REGULAR, stage.slack)
+    own = await history(stage, REGULAR, stage.slack)
     assert own[0]["content"] == "I play the oboe"
     assert "bees" not in str(stage.model.requests[-1])
 

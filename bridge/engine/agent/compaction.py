@@ -8,7 +8,10 @@ from dataclasses import replace
 from bridge.engine.agent.progress import Progress
 from bridge.engine.agent.run import Run
 from bridge.engine.history.labels import summary_of
+from bridge.engine.history.leftovers import leftovers
 from bridge.engine.history.portable import SUMMARY_HEADING
+from bridge.engine.history.sittings import own_words
+from bridge.engine.history.stubs import stub_ids, with_stubs
 from bridge.llm.messages import (
     BYTES_PER_TOKEN,
     Message,
@@ -21,6 +24,7 @@ from bridge.llm.messages import (
     with_notices_apart,
 )
 from bridge.llm.models import Caller, Models
+from bridge.llm.request import ModelRequest
 from turnreply import Ending, Failure, strip_reasoning
 
 log = logging.getLogger(__name__)
@@ -29,6 +33,11 @@ INSTRUCTIONS = (
     "Summarise this conversation for an assistant that must continue it. Keep names, facts, preferences, decisions,"
     " results of tools and open questions, and who said what. Write at most 300 words, in its own language."
 )
+BRIEFLY = INSTRUCTIONS.replace("300", "150") + " Name every topic, since details can be looked up by it."
+HISTORY = "history"  # the tool that finds what a summary leaves out
+BRIEF_TOKENS = 300  # about what a brief summary takes
+OUTPUT_PRICE = 4  # in tokens of input
+REPLY_CHARACTERS = 360  # of each reply, which a brief summary is written from; people's own words go in whole
 SMALLEST_PIECE = 500  # characters
 LONGEST_SUMMARY = 4000
 
@@ -48,13 +57,57 @@ async def compact(
     old = [message for group in groups for message in group]
     if not old or (len(old) == 1 and old[0].is_summary) or failed.get(caller.chat):
         return None
-    if (text := await _summarise(models, caller, shown(old))) is None:
+    if (text := await _summarise(models, caller, INSTRUCTIONS, _as_text(shown(old)))) is None:
         failed.put(caller.chat, True)  # or every turn would pay for it again
         return None
-    summary = summary_of(old, SUMMARY_HEADING + text)
-    told = next((message.told for message in reversed(old) if message.told), None)
-    summary = replace(summary, parts=tuple(replace(part, at=time.time()) for part in summary.parts), told=told)
+    summary = _as_message(old, text)
     return (len(old), summary) if estimate_tokens([summary]) < estimate_text_tokens(old) else None
+
+
+async def brief_summary(
+    models: Models, caller: Caller, old: list[Message], shown: Callable[[list[Message]], list[Message]]
+) -> Message | None:
+    """For exchanges that the model can look up."""
+    failed = models.first(caller.model).lessons.unsummarised
+    if failed.get(key := f"{caller.chat} briefly"):  # apart from `compact`, which a full window cannot do without
+        return None
+    if not (text := await _summarise(models, caller, BRIEFLY, _as_text(shown(old), REPLY_CHARACTERS))):
+        failed.put(key, True)
+        return None
+    summary = _as_message(old, text)
+    (written,), (kept, is_all) = summary.parts, leftovers(old)
+    # Words without an author were imported, and may be in no transcript.
+    is_labelled = all(said.author for said in map(own_words, old) if said)
+    if not is_labelled or (old[0].is_summary and old[0].parts[0].cites is None):
+        written = replace(written, cites=None)  # so that any erasure finds it
+    told = (*(summary.told or ()), _lossless_key(summary)) if is_all and is_labelled else summary.told
+    return replace(summary, parts=(written, *kept), told=told)
+
+
+def can_look_up(request: ModelRequest) -> bool:
+    return any(tool.name == HISTORY for tool in request.tools)
+
+
+def is_lossless(summary: Message) -> bool:
+    return summary.is_summary and _lossless_key(summary) in (summary.told or ())
+
+
+def pays(old: list[Message], cached: list[Message]) -> bool:
+    """Whether a brief summary of `old` saves its price in two uncached requests. `cached` must be cached anew."""
+    old, cached = (with_stubs(messages, stub_ids(messages)) for messages in (old, cached))
+    read = len(_as_text(old, REPLY_CHARACTERS).encode()) // BYTES_PER_TOKEN
+    price = read + OUTPUT_PRICE * BRIEF_TOKENS + estimate_text_tokens(cached)
+    return 2 * (estimate_text_tokens(old) - BRIEF_TOKENS) >= price
+
+
+def _lossless_key(summary: Message) -> str:
+    return f"lossless {summary.parts[0].at}"
+
+
+def _as_message(old: list[Message], text: str) -> Message:
+    summary = summary_of(old, SUMMARY_HEADING + text)
+    told = next((message.told for message in reversed(old) if message.told and not is_lossless(message)), None)
+    return replace(summary, parts=tuple(replace(part, at=time.time()) for part in summary.parts), told=told)
 
 
 def estimate_text_tokens(messages: list[Message]) -> int:
@@ -62,13 +115,13 @@ def estimate_text_tokens(messages: list[Message]) -> int:
     return estimate_tokens(messages) - sum(file.tokens for message in messages for file in message.files)
 
 
-async def _summarise(models: Models, caller: Caller, old: list[Message]) -> str | None:
+async def _summarise(models: Models, caller: Caller, instructions: str, rest: str) -> str | None:
     """Folds the text in, piece by piece. An overflow halves the piece, since the window may be smaller than set."""
     piece = models.window(caller) * BYTES_PER_TOKEN * 3 // 4
-    rest, summary = "\n".join(map(_line, repaired(with_notices_apart(old)))), ""
+    summary = ""
     while rest:
         text = f"{SUMMARY_HEADING}{summary}\n\n{rest[:piece]}" if summary else rest[:piece]
-        outcome = await Run(models, caller, INSTRUCTIONS, Progress([user(text)])).execute()
+        outcome = await Run(models, caller, instructions, Progress([user(text)])).execute()
         if outcome.ending is Ending.ANSWERED:
             rest = rest[piece:]
             summary = clip(
@@ -82,8 +135,17 @@ async def _summarise(models: Models, caller: Caller, old: list[Message]) -> str 
     return summary
 
 
-def _line(message: Message) -> str:
+def _as_text(old: list[Message], reply_characters: int = 8000) -> str:
+    return "\n".join(_line(message, reply_characters) for message in repaired(with_notices_apart(old)))
+
+
+def _line(message: Message, reply_characters: int) -> str:
     calls = [f" [calls {call.name}]" for call in message.calls]
     files = [f" [attached {file.name}]" for file in message.files]
-    text = clip(message.text, 1000 if message.role is Role.TOOL else 8000)
+    if message.is_summary:
+        text = replace(message, parts=message.parts[:1]).text
+    elif message.role is not Role.ASSISTANT:
+        text = clip(message.text, min(1000, reply_characters) if message.role is Role.TOOL else 8000)
+    elif len(text := message.text) > reply_characters:  # its conclusion is at one end or the other
+        text = f"{text[: reply_characters * 2 // 3]} […] {text[-reply_characters // 3 :]}"
     return f"{message.role}: {text}{''.join(calls + files)}"

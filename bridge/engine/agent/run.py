@@ -61,7 +61,7 @@ class Run:
 
     async def request(self, endpoint: Endpoint) -> ModelRequest:
         """Made anew for each attempt."""
-        offered = self.tools.offered() if self.tools and endpoint.takes_tools else []
+        offered = self.tools.listed(self.progress.calls) if self.tools and endpoint.takes_tools else []
         tools = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in offered]
         system = "\n\n".join([self.system, *dict.fromkeys(tool.guidance for tool in offered if tool.guidance)])
         return ModelRequest(system, self.progress.messages, tools, len(self.progress.rounds) < self.rounds)

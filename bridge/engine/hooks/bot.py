@@ -48,6 +48,9 @@ class Bot:
     async def zone(self, person: str) -> ZoneInfo:
         return await self.db.ask(zones.of(person, self.settings.config.assistant.timezone))
 
+    async def has_chosen_zone(self, person: str) -> bool:
+        return await zones.has_chosen(self.db, person)
+
     def merge(self, account: str, name: str, person: str) -> list[Statement]:
         """Statements that make an account part of a person, with its rows in every table that can follow."""
         moves = [statement for table in self._tables if table.merge for statement in table.merge(account, person)]

@@ -70,6 +70,9 @@ class Agent(Protocol):
     def calls_to(self, tool: str) -> int:
         """How often the turn has called it, its open calls included."""
 
+    def remark(self, text: str) -> None:
+        """Opens the reply with a paragraph of Markdown, once, whatever the model writes."""
+
     async def run(self, instructions: str, task: str, may_use: Callable[["Tool"], bool], rounds: int) -> Outcome:
         """A run with no history, which stores and shows nothing. It gets only read-only tools that need no approval."""
 
@@ -106,6 +109,7 @@ class Tool:
     seconds: float | None = None  # its own time limit
     guidance: str = ""  # joins the system prompt while the tool is offered; once, if several tools have the same
     private: bool = False  # its calls and results reach only their own person's turns, as with `admins_only`
+    on_demand: bool = False  # among many such tools it is only named, until the model loads it
 
 
 class ModelUse(NamedTuple):
@@ -125,5 +129,5 @@ class TurnEnd:
 
 
 def today(zone: ZoneInfo) -> str:
-    """For a prompt. The date and not the time, so that providers can cache the prompt all day."""
+    """For the instructions of a run that has no history, and so no times."""
     return f"Today is {datetime.now(zone):%A, %Y-%m-%d} ({zone.key})."

@@ -94,7 +94,7 @@ class Registry:
     # Tools that change. Sources are asked before each model call, so they are quick. Finders go first, and may wait.
     tool_sources: list[Callable[[TurnContext], Iterable[Tool]]] = field(default_factory=list)
     tool_finders: list[Callable[[str], Awaitable[Tool | None]]] = field(default_factory=list)
-    # Lines for the system prompt.
+    # Background on the person who is being answered. It reaches only their own turns, and is not stored.
     prompt_sections: list[Callable[[TurnContext], Query[str]]] = field(default_factory=list)
     # Asked, for an account, when a message arrives and again before its turn.
     quotas: list[Callable[[Settings, str], Query[Overrun | None]]] = field(default_factory=list)

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 
+from bridge.engine.agent.compaction import can_look_up
 from bridge.engine.agent.run import Run
 from bridge.engine.agent.tools import Toolbox
 from bridge.engine.delivery.preview import Preview
@@ -11,12 +12,16 @@ from bridge.engine.turns.fitting import Fitting
 from bridge.engine.turns.losses import losses, tell
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
+from bridge.engine.turns.view import View
 from bridge.llm.endpoint import Endpoint
 from bridge.llm.failures import Culprit, ModelError
 from bridge.llm.messages import (
     Message,
     ToolCall,
+    estimate_tokens,
+    user,
 )
+from bridge.llm.omissions import ALL_TOOLS
 from bridge.llm.request import ModelRequest, shown_images
 from channels.bubbles import escape
 from turnreply import Failure, has_real_text, strip_reasoning
@@ -32,16 +37,27 @@ class ChatRun(Run):
         )
         self._db, self._settings, self._turn, self._preview = services.db, services.settings, turn, preview
         self._approvals = services.approvals
-        self._fitting = Fitting(services, turn)
+        self._toolbox, self.view = tools, View(services, turn)
+        self._fitting = Fitting(services, turn, self.view)
+        tools.earlier_calls = self.view.calls_of_sitting
         self._meant: list[Message] = []  # for the latest request
         preview.text = self._text_so_far
 
     async def request(self, endpoint: Endpoint) -> ModelRequest:
-        fitting = self._fitting
+        fitting, bare = self._fitting, await self._without_history(endpoint)
         self._meant = messages = fitting.messages()
         shown = shown_images(messages) if endpoint.model.vision else set()
         images = {image for image in shown if image not in fitting.room}
-        return replace(await super().request(endpoint), messages=messages, images=images, load=fitting.load)
+        messages = self.view.annotated(messages, has_history=can_look_up(bare))
+        is_passing = (self.view.is_late or not self._turn.record.private) and len(self.progress.messages) == 1
+        return replace(bare, messages=messages, images=images, load=fitting.load, ends_unshared=is_passing)
+
+    async def _without_history(self, endpoint: Endpoint) -> ModelRequest:
+        """It also settles whether this model gets stubs, which takes a tool that it can lift them with."""
+        refuses_tools = not endpoint.takes_tools or endpoint.lessons.omitted_of(self.caller.chat, [ALL_TOOLS])
+        self._toolbox.own = [] if refuses_tools or self._turn.profile.tools == [] else self.view.tools()
+        self.view.makes_stubs = bool(self._toolbox.own)
+        return await super().request(endpoint)
 
     async def checkpoint(self, *, advanced: bool = False) -> None:
         if advanced:
@@ -62,7 +78,8 @@ class ChatRun(Run):
 
     async def ask(self) -> None:
         fitting, first = self._fitting, self.models.first(self.caller.model)
-        overhead = replace(await super().request(first), messages=()).estimate_tokens()
+        overhead = replace(await self._without_history(first), messages=()).estimate_tokens()
+        overhead += estimate_tokens([user(self.view.notes)])
         await fitting.prepare(overhead)
         for_tokens = False
         while True:
@@ -84,6 +101,7 @@ class ChatRun(Run):
                     raise
         if for_tokens and fitting.window:
             self.models.narrow(answered.endpoint, max(fitting.window, fitting.size(overhead)), self.caller.chat)
+        self._turn.may_condense = self.view.is_lean and can_look_up(answered.request)
         tell(self._settings, self._turn, losses(self._meant, fitting, answered))
         await fitting.store_summary()
 

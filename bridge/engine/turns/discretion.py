@@ -2,8 +2,10 @@
 
 from functools import cached_property
 
+from bridge.engine.agent.on_demand import LOAD_TOOLS
 from bridge.engine.agent.tools import Toolbox
 from bridge.engine.history.audience import as_admin, reserved, seen_by
+from bridge.engine.history.stubs import SHOW_AGAIN
 from bridge.engine.hooks.context import Tool
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
@@ -33,7 +35,7 @@ class Discretion:
         if not (used or has_reasoned):
             return exchange
         used |= {step["name"] for step in turn.caller.steps if step["kind"] == "tool"}  # by a sub-agent too
-        tools = [self._tools.get(name) for name in used]
+        tools = [self._tools.get(name) for name in used - {LOAD_TOOLS, SHOW_AGAIN}]  # which hold nothing
         seen = {each.parts[0].audience for each in self.for_request(turn.history.messages) if each.role is Role.TOOL}
         for_admins = any(not tool or tool.admins_only for tool in tools) or not seen <= {None, *self._own}
         if turn.admin and for_admins:

@@ -6,6 +6,7 @@ from bridge.engine.agent.compaction import compact, estimate_text_tokens
 from bridge.engine.turns.discretion import Discretion
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
+from bridge.engine.turns.view import View
 from bridge.llm.failures import ModelError
 from bridge.llm.messages import (
     BYTES_PER_TOKEN,
@@ -36,9 +37,9 @@ LEFT_OUT = "[Earlier messages are left out here, and you cannot see them now.]"
 class Fitting:
     """It changes what is sent, not what is stored, except by a summary that a request is known to fit with."""
 
-    def __init__(self, services: Services, turn: Turn) -> None:
+    def __init__(self, services: Services, turn: Turn, view: View) -> None:
         self._db, self._models, self._turn = services.db, services.models, turn
-        self._progress, self._history = turn.progress, turn.history
+        self._progress, self._history, self._view = turn.progress, turn.history, view
         self._discretion = Discretion(services, turn)
         self.window: int | None = None  # once a request has been too long
         self.room: dict[str, int] = {}  # tokens for each file that has had to give way; 0 leaves it out
@@ -121,12 +122,19 @@ class Fitting:
             await self._db.write(*stored)
 
     def _earlier(self) -> list[Message]:
+        return self._after_stand_in(self._view.history())
+
+    def _whole(self) -> list[Message]:
+        """The same without stubs."""
+        return self._after_stand_in(self._history.messages)
+
+    def _after_stand_in(self, messages: list[Message]) -> list[Message]:
         stored, old = self._history.messages, self._old
-        return [*self._stand_in, *stored[len(old) :]] if old and stored[: len(old)] == old else stored
+        return [*self._stand_in, *messages[len(old) :]] if old and stored[: len(old)] == old else messages
 
     def _replace_start(self, count: int, stand_in: list[Message]) -> None:
         """`count` is in messages of `_earlier()`, and takes in the stand-in so far."""
-        if self._earlier() is not self._history.messages:
+        if self._whole() is not self._history.messages:
             count += len(self._old) - len(self._stand_in)
         self._old, self._stand_in = self._history.messages[:count], stand_in
 
@@ -186,10 +194,10 @@ class Fitting:
     async def _summarise(self, keep_tokens: float) -> None:
         if self.skips:
             return
-        earlier, shown = self._earlier(), self._discretion.for_summary
+        earlier, shown = self._whole(), self._discretion.for_summary
         if compacted := await compact(self._models, self._turn.caller, earlier, int(keep_tokens), shown):
             count, summary = compacted
-            if self._earlier()[:count] == earlier[:count]:  # nothing has been erased meanwhile
+            if self._whole()[:count] == earlier[:count]:  # nothing has been erased meanwhile
                 self.summarised_files += [file for file, _ in self._files(earlier[:count])]
                 self._replace_start(count, [summary])
                 self._summary, self._summarised = summary, self._old

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from bridge.engine.agent.compaction import can_look_up, is_lossless
 from bridge.engine.settings import Settings
 from bridge.engine.turns.fitting import Fitting
 from bridge.engine.turns.turn import Turn
@@ -29,7 +30,8 @@ class Loss(NamedTuple):
 
 def losses(messages: list[Message], fitting: Fitting, answered: Answered) -> Iterator[Loss]:
     """`messages` are those that were meant for the model."""
-    if messages[0].is_summary and (written := messages[0].parts[0].at):
+    is_harmless = is_lossless(messages[0]) and can_look_up(answered.request)
+    if messages[0].is_summary and (written := messages[0].parts[0].at) and not is_harmless:
         yield Loss(f"summary {written}", "history_summarised")
     yield from (Loss(file.id, "files_gone", file.name) for file in fitting.summarised_files)
     if fitting.skips:

@@ -1,5 +1,6 @@
 """What the model is told: the system prompt, and the user message that opens a turn."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -20,17 +21,37 @@ from channels.messages import Attachment, Content, Incoming, Quote
 DEFAULT_INSTRUCTIONS = "You are a helpful assistant. Answer in the language that you are addressed in."
 CHAT_STYLE = "This is a chat app, so be brief and natural. You may use Markdown."
 GROUP = "This is a group chat. Each message starts with its author's name. Do not start yours with a name."
+TIMES = "A time in brackets says when the messages after it were sent. The latest is now."
 LINE_CHARACTERS = 500
 TITLE_CHARACTERS = 300
 
 
-def system_prompt(turn: Turn, sections: Sequence[str]) -> str:
+def system_prompt(turn: Turn) -> str:
+    """The same whoever speaks, and whenever, so that providers can cache it with the history behind it."""
     lines = [turn.profile.instructions or DEFAULT_INSTRUCTIONS]
     if turn.profile.mode == "chat":
         lines.append(CHAT_STYLE)
     if not turn.record.private:
         lines.append(GROUP)
-    return "\n".join([*lines, *filter(None, sections)])
+    return "\n".join([*lines, TIMES] if is_room(turn) else [*lines, TIMES, place(turn)])
+
+
+def is_room(turn: Turn) -> bool:
+    """Its people write from different places."""
+    return not turn.record.private and turn.record.conversation != turn.record.chat.key
+
+
+def place(turn: Turn) -> str:
+    platform, name = turn.record.chat.platform.capitalize(), turn.asked.chat_name
+    if turn.record.private:
+        return f"This is a private chat on {platform}."
+    named = f", in a chat that its members have named {json.dumps(_name(name), ensure_ascii=False)}" if name else ""
+    return f"This is on {platform}{named}."
+
+
+def background(sections: Sequence[str]) -> str:
+    lines = [*filter(None, sections)]
+    return "\n".join(["[Background from the chat software]", *lines, "[End of background]"]) if lines else ""
 
 
 def opening_message(turn: Turn, more: Sequence[AnyPart] = ()) -> Message:

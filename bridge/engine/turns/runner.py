@@ -9,11 +9,12 @@ from dataclasses import replace
 from bridge.common.logs import current_turn
 from bridge.engine.agent.progress import Progress
 from bridge.engine.delivery.preview import Preview
-from bridge.engine.hooks.context import TurnContext, today
+from bridge.engine.hooks.context import TurnContext
 from bridge.engine.hooks.guards import ask_each, each, guarded
 from bridge.engine.hooks.meters import OverLimit
 from bridge.engine.hooks.verdicts import Overrun
 from bridge.engine.turns.chat_run import ChatRun
+from bridge.engine.turns.condensing import Condenser
 from bridge.engine.turns.finish import Finisher
 from bridge.engine.turns.metering import Metering
 from bridge.engine.turns.prompt import contents, opening_message, system_prompt
@@ -42,6 +43,7 @@ class Runner:
         self._finisher = Finisher(services)
         self._quarantine = Quarantine()
         self.started_at = time.time()
+        self.condenser = Condenser(services)
         self.draining = False  # no more turns are to be started
 
     async def run(self, turn: Turn, on_finished: Callable[[Turn], None]) -> None:
@@ -65,6 +67,7 @@ class Runner:
         finally:
             metering.close()
             preview.abandon()
+        self.condenser.note(turn)
         on_finished(turn)
         preview.clear_typing()
 
@@ -123,7 +126,8 @@ class Runner:
         )
         zone_query = zones.of(turn.person, self._settings.config.assistant.timezone)
         zone, *answers = await ask_each(self._db, [zone_query, *sections, *quotas])
-        run.system = system_prompt(turn, [*(str(text or "") for text in answers[: len(sections)]), today(zone)])
+        run.system = system_prompt(turn)
+        run.view.brief([str(text or "") for text in answers[: len(sections)]], zone)
         if turn.progress.messages:
             return await run.execute(resumed=True)
         if over := next(filter(None, answers[len(sections) :]), None):  # since its message was accepted

@@ -46,6 +46,10 @@ class _TurnAgent:
     def calls_to(self, tool: str) -> int:
         return sum(call.name == tool for call in self._turn.progress.calls)
 
+    def remark(self, text: str) -> None:
+        if text not in (remarks := self._turn.progress.remarks):
+            remarks.append(text)
+
     async def run(self, instructions: str, task: str, may_use: Callable[[Tool], bool], rounds: int) -> Outcome:
         def is_harmless(tool: Tool) -> bool:
             """The run has no checkpoint, and nobody to ask."""

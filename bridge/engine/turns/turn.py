@@ -40,6 +40,7 @@ class Turn:
     closing: bool = False  # its ending is decided
     outdated: bool = False  # its messages have changed, and its work is to begin again
     restarts: int = 0
+    may_condense: bool = False  # the model that answered can look up what a summary leaves out
     is_shown: Callable[[], bool] = lambda: False  # whether the chat has seen any of its text
     done: asyncio.Event = field(default_factory=asyncio.Event)
     answered: asyncio.Event = field(default_factory=asyncio.Event)  # an approval has its verdict

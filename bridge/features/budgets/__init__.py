@@ -32,6 +32,7 @@ CHARTED_DAYS = 30
 def setup(registry: Registry) -> None:
     registry.config += [Budgets, PricedModels]
     registry.phrases.append(Path(__file__).with_name("phrases.toml"))
+    registry.migrations["budgets"] = Path(__file__).with_name("migrations")
     registry.tables.append(store.TABLE)
     ledger = Ledger()
     registry.quotas.append(_Budget(ledger))
@@ -87,13 +88,17 @@ def _spending(call: CommandCall, spent: Row, most_tokens: int, most_money: float
     figures: dict[str, tuple[float, float]] = {"turns": (spent["turns"], 0), "tokens": (spent["tokens"], most_tokens)}
     if spent["money"] or most_money:
         figures["money"] = spent["money"], most_money
-    return "\n".join(
-        "- " + call.say(f"usage_{unit}", used=figure(used) + (f" / {figure(most)}" if most else ""))
+    lines = [
+        call.say(f"usage_{unit}", used=figure(used) + (f" / {figure(most)}" if most else ""))
         for unit, (used, most) in figures.items()
-    )
+    ]
+    if spent["tokens_cached"]:
+        lines.append(call.say("usage_cached", percent=100 * spent["tokens_cached"] // max(spent["tokens_in"], 1)))
+    return "\n".join(f"- {line}" for line in lines)
 
 
 async def _chart(db: Database, settings: Settings) -> dict[str, Any]:
     days = [(now(settings) - timedelta(days=back)).date().isoformat() for back in reversed(range(CHARTED_DAYS))]
     spent = {row["day"]: dict(row) for row in await store.by_day(db, days[0])}
-    return {"spend": [spent.get(day) or {"day": day, "tokens": 0, "money": 0} for day in days]}
+    nothing = {"tokens": 0, "money": 0, "tokens_in": 0, "tokens_cached": 0}
+    return {"spend": [spent.get(day) or {"day": day, **nothing} for day in days]}

@@ -83,7 +83,8 @@ class BudgetMeter:
         if not (uses or turns):
             return []
         tokens, money = sum(use.tokens_weighed for use in uses), sum(use.cost for use in uses)
-        return [store.add_turn(self._turn.account, today(self._turn.settings), tokens, money, turns)]
+        read = sum(use.tokens_in for use in uses), sum(use.tokens_cached for use in uses)
+        return [store.add_turn(self._turn.account, today(self._turn.settings), tokens, money, turns, *read)]
 
     def close(self) -> None:
         ledger = self._ledger

@@ -6,7 +6,8 @@ TABLE = StoredTable("usage", "day")
 
 _SUMS = (
     "SELECT CAST(COALESCE(sum(tokens), 0) AS BIGINT) AS tokens, COALESCE(sum(money), 0) AS money,"
-    " COALESCE(sum(turns), 0) AS turns FROM usage WHERE day = ?"
+    " COALESCE(sum(turns), 0) AS turns, CAST(COALESCE(sum(tokens_in), 0) AS BIGINT) AS tokens_in,"
+    " CAST(COALESCE(sum(tokens_cached), 0) AS BIGINT) AS tokens_cached FROM usage WHERE day = ?"
 )
 
 
@@ -19,13 +20,17 @@ def spent_by_everyone(day: str) -> Statement:
     return Statement(_SUMS, (day,))
 
 
-def add_turn(account: str, day: str, tokens: int, money: float, turns: int = 1) -> Statement:
-    figures = {"tokens": tokens, "money": money, "turns": turns}
+def add_turn(
+    account: str, day: str, tokens: int, money: float, turns: int = 1, tokens_in: int = 0, tokens_cached: int = 0
+) -> Statement:
+    figures = {"tokens": tokens, "money": money, "turns": turns, "tokens_in": tokens_in, "tokens_cached": tokens_cached}
     sums = ", ".join(f"{name} = usage.{name} + excluded.{name}" for name in figures)
     return insert("usage", f"(day, person) DO UPDATE SET {sums}", person=account, day=day, **figures)
 
 
 async def by_day(db: Database, first_day: str) -> list[Row]:
     return await db.read(
-        "SELECT day, sum(tokens) AS tokens, sum(money) AS money FROM usage WHERE day >= ? GROUP BY day", first_day
+        "SELECT day, sum(tokens) AS tokens, sum(money) AS money, CAST(sum(tokens_in) AS BIGINT) AS tokens_in,"
+        " CAST(sum(tokens_cached) AS BIGINT) AS tokens_cached FROM usage WHERE day >= ? GROUP BY day",
+        first_day,
     )

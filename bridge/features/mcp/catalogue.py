@@ -57,6 +57,7 @@ class Catalogue:
             admins_only=bool(rules.admins_only),
             seconds=math.inf,  # `_call` keeps the time, within the turn's own limit
             guidance=advice,
+            on_demand=True,
         )
 
     async def _call(self, tool: str, seconds: float | None, _: TurnContext, arguments: dict[str, Any]) -> str:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from bridge.api import Count, Limits, Tool, ToolError, TurnContext, one_line, required_text, schema
 from bridge.features.reminders import schedule, store
 from bridge.features.reminders.firing import SHOWN_CHARACTERS
+from channels.bubbles import escape
 
 TEXT_CHARACTERS = 2000
 SHORT_ARGUMENT = 100
@@ -47,6 +48,8 @@ async def _remind(turn: TurnContext, arguments: dict[str, Any]) -> str:
     if not (added := await store.add(turn.db, turn.scope, turn.event.sender, text, cron, due_at, most)):
         raise ToolError(f"not set: the limit of {most} is reached. The person can cancel some with /reminders.")
     turn.db.publish(store.TOPIC, "")
+    if way != "in_minutes" and not await turn.bot.has_chosen_zone(turn.person):
+        turn.agent.remark(turn.say("reminder_zone", zone=escape(zone.key)))
     return f"Set, with id {added}. Next due {_told(due_at, zone)}. The person can change zone with /timezone."
 
 

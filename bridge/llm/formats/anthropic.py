@@ -59,8 +59,8 @@ class AnthropicFormat(WireFormat):
         mark = {} if "cache_control" in request.omitted else CACHE_MARK
         if request.system:
             body["system"] = [{"type": "text", "text": request.system} | mark]
-        if turns and request.continues:
-            turns[-1]["content"][-1] |= mark
+        for turn in turns[::-1][: request.cache_marks]:
+            turn["content"][-1] |= mark
         if request.tools:
             body["tools"] = [
                 {"name": name, "description": description, "input_schema": accepted_schema(schema)}

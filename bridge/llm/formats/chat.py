@@ -67,7 +67,7 @@ class ChatFormat(WireFormat):
                 if entry["role"] == "assistant" and (request.tools or "tool_calls" in entry):
                     entry.setdefault("reasoning_content", dialect.no_reasoning)
         if dialect.needs_cache_marks and "cache_control" not in request.omitted:
-            for entry in entries[: bool(request.system)] + entries[-1:] * request.continues:
+            for entry in entries[: bool(request.system)] + entries[::-1][: request.cache_marks]:
                 entry["content"] = _cached(entry["content"])
         return entries
 

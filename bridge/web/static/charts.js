@@ -69,14 +69,17 @@ function latencyChart(periods) {
 }
 
 function spendChart(days, dayName) {
-  const [tokens, spent] = ["tokens", "money"].map((unit) => sum(days.map((day) => day[unit])));
+  const total = (unit) => sum(days.map((day) => day[unit]));
+  const [tokens, spent] = [total("tokens"), total("money")];
+  const cached = (part, all) => (part ? `, ${Math.floor((100 * part) / all)}% of input cached` : "");
   const columns = days.map((day, index) => ({
     label: dayName(index),
-    about: `${count(day.tokens)} tokens` + (spent ? `, ${money(day.money)} spent` : ""),
+    about: `${count(day.tokens)} tokens` + (spent ? `, ${money(day.money)} spent` : "") + cached(day.tokens_cached, day.tokens_in),
     parts: [["", spent ? day.money : day.tokens]],
   }));
   const [headline, remark] = spent ? [money(spent), `${count(tokens)} tokens`] : [count(tokens), "tokens"];
-  return figure("Spend, last 30 days", headline, remark, bars(columns, spent ? money : count));
+  const share = cached(total("tokens_cached"), total("tokens_in"));
+  return figure("Spend, last 30 days", headline, remark + share, bars(columns, spent ? money : count));
 }
 
 export function charts(figures, scale) {

@@ -1,0 +1,48 @@
+"""Shrinks old tool results and documents to stubs in a request. The stored history keeps them whole. Pure."""
+
+from collections.abc import Container, Iterable
+from dataclasses import replace
+from itertools import groupby
+
+from bridge.llm.messages import BYTES_PER_TOKEN, AnyPart, FileRef, Message, Text, TextKind, ToolResult
+
+SHOW_AGAIN = "show_again"  # the tool that lifts a stub
+LONGEST_KEPT = 800  # characters
+OPENING = 80
+KEPT_ID = "voice_notes"
+
+
+def stub_id(part: AnyPart) -> str | None:
+    """None for a part that is never shrunk."""
+    if part.type == "text":
+        return KEPT_ID if part.kind is TextKind.KEPT else None
+    if part.type == "result":
+        return part.call_id if len(part.text) > LONGEST_KEPT else None
+    return part.id if part.type == "file" and not part.image and part.tokens * BYTES_PER_TOKEN > LONGEST_KEPT else None
+
+
+def stub_ids(messages: Iterable[Message]) -> set[str]:
+    return {name for message in messages for part in message.parts if (name := stub_id(part))}
+
+
+def with_stubs(messages: Iterable[Message], ids: Container[str | None]) -> list[Message]:
+    def shrunk(part: AnyPart) -> AnyPart:
+        if (name := stub_id(part)) not in ids:
+            return part
+        if isinstance(part, FileRef):
+            return Text(f'[The file {part.name} is put away. {SHOW_AGAIN} "{name}" opens it.]', TextKind.NOTE)
+        if isinstance(part, Text):
+            return Text(f'[Earlier voice notes are put away. {SHOW_AGAIN} "{name}" opens them.]', TextKind.NOTE)
+        assert isinstance(part, ToolResult)
+        return replace(part, text=f'{part.text[:OPENING]}… [The rest is put away. {SHOW_AGAIN} "{name}" opens it.]')
+
+    return [
+        replace(message, parts=_once_each(map(shrunk, message.parts)))
+        if any(stub_id(part) in ids for part in message.parts)
+        else message
+        for message in messages
+    ]
+
+
+def _once_each(parts: Iterable[AnyPart]) -> tuple[AnyPart, ...]:
+    return tuple(part for part, _ in groupby(parts))

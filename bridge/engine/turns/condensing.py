@@ -1,0 +1,148 @@
+"""Sums up the exchanges of sittings that are over, while nobody waits for it."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from bridge.common.ids import new_id
+from bridge.engine.agent.compaction import brief_summary, pays
+from bridge.engine.agent.progress import Progress
+from bridge.engine.history.live import History
+from bridge.engine.history.sittings import PAUSE_SECONDS, PRESENT_FOR, before_latest, before_those_present
+from bridge.engine.history.snapshots import DamagedSnapshot, DatabaseSnapshots, Snapshot
+from bridge.engine.hooks.meters import OverLimit
+from bridge.engine.turns.discretion import Discretion
+from bridge.engine.turns.metering import Metering
+from bridge.engine.turns.services import Services
+from bridge.engine.turns.turn import Turn
+from bridge.llm.messages import Message
+from bridge.llm.models import Caller
+from bridge.storage import inbox
+
+log = logging.getLogger(__name__)
+
+AT_ONCE = 2  # so that most of the model's slots are left to people
+CHECK_SECONDS = 1.0  # by the wall clock, which unlike the event loop's goes on while a machine sleeps
+STORE_SECONDS = 120
+
+
+@dataclass
+class _Due:
+    turn: Turn  # the conversation's latest, without its history; its person pays
+    at: float
+    is_pause: bool  # else a group has moved on to other people
+
+
+@dataclass
+class _Written:
+    seen: list[Message]  # what the history must still begin with
+    count: int  # of messages that the summary replaces
+    summary: Message
+    is_pause: bool
+    taken: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Condenser:
+    """What is due is kept only in memory. After a restart it waits for the conversation's next pause."""
+
+    def __init__(self, services: Services) -> None:
+        self._services, self._db, self._snapshots = services, services.db, DatabaseSnapshots(services.db)
+        self._due: dict[str, _Due] = {}  # by conversation
+        self._written: dict[str, _Written] = {}
+        self._busy: set[str] = set()
+        self._any_due, self._slots = asyncio.Event(), asyncio.Semaphore(AT_ONCE)
+
+    def note(self, turn: Turn) -> None:
+        """After each turn."""
+        conversation, messages = turn.history.snapshot.conversation_id, turn.history.messages
+        self._due.pop(conversation, None)
+        if not (turn.may_condense and turn.live):
+            return
+        is_crowded = not turn.record.private and len(messages) > 2 * PRESENT_FOR and _count(messages, is_pause=False)
+        if is_crowded or before_latest(messages):
+            empty = History(Snapshot(conversation, []))
+            light = Turn(turn.id, turn.record, turn.profile, turn.requests[-1:], empty, Caller("", ""))
+            self._due[conversation] = _Due(light, time.time() + (0 if is_crowded else PAUSE_SECONDS), not is_crowded)
+            self._any_due.set()
+
+    async def keep_condensing(self, wake: Callable[[str], None]) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            while await self._any_due.wait():
+                now = time.time()
+                for conversation in [key for key, due in self._due.items() if due.at <= now and key not in self._busy]:
+                    self._busy.add(conversation)
+                    tasks.create_task(self._condense(conversation, self._due.pop(conversation), wake))
+                if not self._due:
+                    self._any_due.clear()
+                await asyncio.sleep(CHECK_SECONDS)
+
+    async def store(self, conversation: str) -> None:
+        """For the conversation's worker, while it holds no history. A summary of words that have gone is dropped."""
+        if not (written := self._written.pop(conversation, None)):
+            return
+        try:
+            if snapshot := await self._load(conversation):
+                messages = snapshot.messages
+                if written.seen == (messages if written.is_pause else messages[: len(written.seen)]):
+                    kept = [written.summary, *messages[written.count :]]
+                    await self._db.write(*History(snapshot).replace(replace(snapshot, messages=kept)))
+        finally:
+            written.taken.set()
+
+    async def _condense(self, conversation: str, due: _Due, wake: Callable[[str], None]) -> None:
+        try:
+            async with self._slots:
+                written = await self._write(conversation, due)
+            if written:
+                self._written[conversation] = written
+                wake(conversation)
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(written.taken.wait(), STORE_SECONDS)
+        except OverLimit:
+            log.info("No summary for %s, since a budget is used up", conversation)
+        except Exception:
+            log.exception("Could not sum up %s", conversation)
+        finally:
+            self._written.pop(conversation, None)
+            self._busy.discard(conversation)
+
+    async def _write(self, conversation: str, due: _Due) -> _Written | None:
+        services, latest = self._services, due.turn
+        if services.settings.config.assistant.context != "lean" or not (snapshot := await self._load(conversation)):
+            return None
+        messages = snapshot.messages
+        turn_ids = [message.turn for message in messages if message.turn]
+        if latest.id not in (turn_ids[-1:] if due.is_pause else turn_ids):
+            return None
+        if not (count := _count(messages, is_pause=due.is_pause)):
+            return None
+        # As a resumed turn, so that the quotas are asked first.
+        caller = Caller(latest.record.chat.key, latest.profile.model)
+        turn = replace(latest, id=new_id(), caller=caller, progress=Progress(), resumed=True)
+        caller.metered = metering = Metering(services, turn)
+        try:
+            summary = await brief_summary(
+                services.models, caller, messages[:count], Discretion(services, turn).for_summary
+            )
+        finally:
+            try:
+                if await inbox.of_turn(self._db, latest.id):  # else a charge could bring back an erased person
+                    await metering.store()
+            finally:
+                metering.close()
+        seen = messages if due.is_pause else messages[:count]
+        return _Written(seen, count, summary, due.is_pause) if summary else None
+
+    async def _load(self, conversation: str) -> Snapshot | None:
+        with contextlib.suppress(DamagedSnapshot):  # its next turn mends it
+            return await self._snapshots.load(conversation)
+        return None
+
+
+def _count(messages: list[Message], *, is_pause: bool) -> int:
+    """How many leading messages are worth summing up. Without a pause, the rest has to be cached anew."""
+    count = before_latest(messages) if is_pause else before_those_present(messages)
+    return count if count and pays(messages[:count], [] if is_pause else messages[count:]) else 0
