@@ -93,10 +93,10 @@ async def test_no_write_of_an_erasure_or_a_tidy_scans_what_grows(bot, person, st
         pytest.skip("it reads SQLite's plans")
     commit, plans = sqlite._commit, []
 
-    def explained(connection, writes):
+    def explained(connection, writes, path):
         for sql, params, _ in (statement for write in writes for statement in write):
             plans.extend(row["detail"] for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}", params))
-        return commit(connection, writes)
+        return commit(connection, writes, path)
 
     monkeypatch.setattr(sqlite, "_commit", explained)
     await erase(bot.app.settings, Namespace(account=person, yes=True))
