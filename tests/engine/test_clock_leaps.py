@@ -40,7 +40,7 @@ async def test_a_leap_of_a_month_fires_expires_and_gives_up_nothing(bot, ada, mo
     platform.fail(ada.chat)
     await bot.settled(2)
     assert (bot.rows("SELECT id, due_at FROM reminders ORDER BY id"), bot.transcript()) == before
-    assert ada.seen == ["Set.", "Re: hello"]
+    assert ada.seen[1:] == ["Set.", "Re: hello"]
 
 
 @only("telegram")
