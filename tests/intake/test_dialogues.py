@@ -70,3 +70,18 @@ async def test_erasure_forgets_whose_dialogue_it_was(bot, platform):
     code, output = await bot.cli("erase", account(platform, 1), "--yes")
     assert code == 0, output
     assert bot.rows(partners) == []
+
+
+@with_threads
+async def test_a_thread_joined_before_dialogues_is_one_if_only_one_person_has_spoken(bot, platform):
+    await bot.start()
+    alone, shared = [await platform.thread(platform.group()) for _ in range(2)]
+    for thread, person in ((alone, 1), (shared, 2), (shared, 1)):
+        await exchange(bot, platform, thread, "help", person=person, mention=True)
+    await bot.stop()
+    bot.rows("ALTER TABLE chats DROP COLUMN partner")
+    bot.rows("ALTER TABLE chats ADD joined INTEGER NOT NULL DEFAULT 1")
+    bot.rows("DELETE FROM migrations WHERE version = 15")
+    await bot.start()
+    assert await exchange(bot, platform, alone, "and then?")
+    assert not await exchange(bot, platform, shared, "and then?")
