@@ -19,7 +19,7 @@ pytestmark = only("discord")
 
 
 @pytest.fixture
-async def person(bot, platform, model):
+async def person(bot, platform, model, unhurried):
     """Everything of person 1 has the word "walrus" in it."""
     await bot.start()
     model.will(calls("remember", {"fact": "likes walrus"}), "walrus noted", "walrus indeed", "fine")
@@ -31,7 +31,7 @@ async def person(bot, platform, model):
     await platform.say(group, "overheard walrus")
     await platform.say(group, "about otters", person=2, mention=True, reply_to=asked)
     await bot.settled(4)
-    await platform.say(await platform.thread(group, asked), "more otters", person=2)
+    await platform.say(await platform.thread(group, asked), "more otters", person=2, mention=True)
     await bot.settled(5)
     return f"discord:{platform.user_id(1)}"
 
