@@ -15,6 +15,7 @@ from bridge.engine.history.labels import forward_labels, message_labels
 from bridge.engine.hooks.arguments import one_line, required_text, schema
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.hooks.context import (
+    Briefing,
     Command,
     CommandCall,
     Context,
@@ -52,6 +53,7 @@ __all__ = [
     "Amount",
     "Bell",
     "Bot",
+    "Briefing",
     "ChatRecord",
     "Command",
     "CommandCall",

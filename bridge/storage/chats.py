@@ -98,6 +98,12 @@ def attach(chat: Chat, conversation: str) -> Statement:
     return update("chats", "chat", chat.key, conversation=conversation)
 
 
+async def attached_to(db: Database, conversation: str) -> list[str]:
+    """The keys of the private chats that have joined it. Each is also the name of that chat's own conversation."""
+    sql = "SELECT chat FROM chats WHERE conversation = ? AND conversation <> chat AND private = 1"
+    return [row["chat"] for row in await db.read(sql, conversation)]
+
+
 async def bookmarks(db: Database, platform: str, active_since: float, after: Bookmark | None) -> list[Bookmark]:
     until, key = (after.active_at, after.chat.key) if after else (math.inf, "")
     rows = await db.read(

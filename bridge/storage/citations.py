@@ -1,7 +1,7 @@
 """Which stored messages hold words from elsewhere, so that those can be removed without a scan."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from bridge.storage.database import Database, Row, Statement, insert, marks
 from channels.messages import Chat, Incoming
@@ -9,14 +9,14 @@ from channels.messages import Chat, Incoming
 _MESSAGE = "event_id = ? AND chat = ? AND kind = 'message'"
 
 
-def add(label: str, conversation: str, event: Incoming, *, forwarded: bool) -> Statement:
+def add(label: str, conversation: str, event: Incoming, *, forwarded: bool, **more: str) -> Statement:
     holder = {"conversation": conversation, "chat": event.chat.key, "event_id": event.id}
-    return insert("citations", label=label, **holder, forwarded=int(forwarded), at=time.time())
+    return insert("citations", label=label, **holder, forwarded=int(forwarded), **more, at=time.time())
 
 
-def looked_up(labels: Iterable[str], conversation: str, event: Incoming) -> list[Statement]:
+def looked_up(label: str, conversation: str, event: Incoming, fingerprints: str) -> Statement:
     """By the turn that answers the event."""
-    return [add(label, conversation, event, forwarded=False) for label in sorted(labels)]
+    return add(label, conversation, event, forwarded=False, looked_up=fingerprints)
 
 
 def behind(chat: Chat, message_id: str) -> Statement:
@@ -54,9 +54,9 @@ async def of(db: Database, labels: Sequence[str]) -> list[Row]:
 
 
 async def requests(db: Database, conversation: str, labels: Sequence[str]) -> list[Row]:
-    """The inbox rows that hold such words."""
+    """The inbox rows that hold such words, or whose turns have looked them up."""
     return await db.read(
-        "SELECT inbox.* FROM citations JOIN inbox ON inbox.event_id = citations.event_id"
+        "SELECT inbox.*, looked_up FROM citations JOIN inbox ON inbox.event_id = citations.event_id"
         f" AND inbox.chat = citations.chat AND inbox.conversation = citations.conversation"
         f" WHERE label IN ({marks(labels)}) AND citations.conversation = ? AND kind <> 'delete'",
         *labels,

@@ -100,8 +100,15 @@ class Api(HTTPClient):
 
     async def page_after(self, channel_id: str, after: int) -> list[Payload]:
         """Oldest first. Only the last page is shorter than `PAGE_SIZE`."""
+        return await self._page(channel_id, {"after": after})
+
+    async def page_before(self, channel_id: str, before: str | None) -> list[Payload]:
+        """Oldest first. Without `before`, the latest."""
+        return await self._page(channel_id, {"before": before} if before else {})
+
+    async def _page(self, channel_id: str, where: Payload) -> list[Payload]:
         route = Route("GET", "/channels/{channel_id}/messages", channel_id=channel_id)
-        page = await self.request(route, params={"after": after, "limit": PAGE_SIZE})
+        page = await self.request(route, params=where | {"limit": PAGE_SIZE})
         return sorted(page, key=lambda message: int(message["id"]))
 
     async def messages_after(self, channel_id: str, after: int) -> AsyncIterator[Payload]:

@@ -9,7 +9,7 @@ from typing import Any
 from discord.http import Route
 
 from channels.contract import Capabilities, Channel, Host, Rate
-from channels.discord import attachments
+from channels.discord import attachments, threads
 from channels.discord.api import FILE_TIMEOUT, UNKNOWN_MESSAGE, Api, Payload, Refusal, snowflake_at
 from channels.discord.directory import channel_of
 from channels.discord.gateway import TOKEN_ADVICE
@@ -17,7 +17,7 @@ from channels.discord.interactions import button_rows
 from channels.discord.receiver import Receiver
 from channels.discord.render import DiscordRenderer, literal
 from channels.errors import Misconfigured
-from channels.messages import Attachment, Chat, Outgoing, Upload
+from channels.messages import Attachment, Chat, Incoming, Outgoing, Upload
 
 TOKEN_SHAPE = re.compile(r"[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
 NONCE_WINDOW = 60  # Discord promises "a few minutes", and the resend must fall within them too
@@ -96,6 +96,12 @@ class DiscordChannel(Channel):
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         return await attachments.download(self._api, attachment, limit)
+
+    async def replies(self, chat: Chat, most: int) -> list[Incoming]:
+        return await threads.latest(self._api, chat, most)
+
+    def link(self, chat: Chat, server: str | None, message_id: str) -> str | None:
+        return f"https://discord.com/channels/{server or '@me'}/{channel_of(chat)}/{message_id}"
 
     async def close(self) -> None:
         await self._api.close()

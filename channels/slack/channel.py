@@ -6,8 +6,8 @@ from typing import Any
 
 from channels.contract import Capabilities, Channel, Host, Rate
 from channels.errors import Rejected
-from channels.messages import Attachment, Chat, Outgoing, Upload
-from channels.slack import files
+from channels.messages import Attachment, Chat, Incoming, Outgoing, Upload
+from channels.slack import files, threads
 from channels.slack.api import Api, Json, Refusal
 from channels.slack.connection import Connection
 from channels.slack.manifest import DEFAULT_COMMAND
@@ -97,6 +97,15 @@ class SlackChannel(Channel):
         if reply_to and _TIMESTAMP.fullmatch(reply_to):
             method, already = ("reactions.add", "already_reacted") if active else ("reactions.remove", "no_reaction")
             await self._ensure(method, already, channel=chat.id, timestamp=reply_to, name=REACTION)
+
+    async def replies(self, chat: Chat, most: int) -> list[Incoming]:
+        return await threads.latest(self._api, chat, most)
+
+    def link(self, chat: Chat, server: str | None, message_id: str) -> str | None:
+        if not _TIMESTAMP.fullmatch(message_id):
+            return None
+        thread = f"?thread_ts={chat.thread}" if chat.thread else ""
+        return f"https://slack.com/archives/{chat.id}/p{message_id.replace('.', '')}{thread}"
 
     async def close(self) -> None:
         await self._api.close()

@@ -20,6 +20,7 @@ UPLOAD_METHODS = {"photo": "sendPhoto", "animation": "sendAnimation", "video": "
 COVERABLE = {"image/gif": "animation", "video/mp4": "video", "image/webp": "photo"}  # besides PHOTO_TYPES
 # Telegram asks for a message a second in each chat, and tolerates short bursts.
 CHAT_RATE = Rate(3, 3)
+SUPERGROUPS = -(10**12)
 
 
 class TelegramChannel(Channel):
@@ -80,6 +81,12 @@ class TelegramChannel(Channel):
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         return await self._transport.download(attachment.ref, limit)
+
+    def link(self, chat: Chat, server: str | None, message_id: str) -> str | None:
+        """Only supergroups have links, and the Bot API numbers those from `SUPERGROUPS` downwards."""
+        if (group := SUPERGROUPS - int(chat.id)) <= 0 or not message_id.isdecimal():
+            return None
+        return "/".join(filter(None, (f"https://t.me/c/{group}", chat.thread, message_id)))
 
     async def close(self) -> None:
         await self._transport.close()

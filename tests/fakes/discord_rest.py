@@ -187,6 +187,10 @@ class Rest:
         self._suffer(await self.before_read(chat))
         self._count_read(chat, request[HEADERS])
         messages = self.discord.history[chat].values() if self.may_read_history else ()
+        if "after" not in request.query:
+            before = int(request.query.get("before", 1 << 64))
+            earlier = [message for message in messages if int(message["id"]) < before]
+            return [self.discord.signed(message) for message in reversed(earlier[-limit:])]
         later = [message for message in messages if int(message["id"]) > int(request.query["after"])]
         return [self.discord.signed(message) for message in reversed(later[:limit])]
 

@@ -22,7 +22,7 @@ from tests.fakes.discord import FakeDiscord
 from tests.fakes.fixtures import only
 from tests.fakes.telegram import FakeTelegram
 
-AUTHOR, OTHER, WAITER = 1, 2, 3
+AUTHOR, OTHER, WAITER, READER = 1, 2, 3, 4
 
 
 def stored(bot):
@@ -54,12 +54,13 @@ class Garden:
         self.bot, self.platform, self.model, self.group = bot, platform, model, platform.group()
         self.planted, self.others, self.chats = [], set(), {self.group}
         self._numbers = itertools.count()
+        self._script = []  # unlike the model's own, no summary uses it up
         model.respond = self._respond
 
     def _respond(self, body):
         if body["messages"][0]["content"].startswith("Summarise"):
             return says(" ".join(sorted(set(re.findall(r"(?:walrus|otter)\d+x", json.dumps(body))))))
-        return says("Noted.")
+        return self._script.pop(0) if self._script else says("Noted.")
 
     async def plant(self, *, answered, file=False):
         word = f"walrus{next(self._numbers)}x"
@@ -106,13 +107,24 @@ class Garden:
         self.model.script.append(says(status=400, error="context_length_exceeded"))
         await self.ask()
 
+    async def looked_up(self):
+        await self.plant(answered=False)
+        word = f"walrus{next(self._numbers) - 1}x"
+        self._script = [calls("history", {"query": word}), calls("history")]
+        await self.ask()
+
+    async def caught_up(self):
+        await self.plant(answered=False)
+        await quiet(self.bot, await self.platform.say(self.group, "/catchup", person=READER))
+
     async def awaits_approval(self):
         said = await self.plant(answered=False, file=True)
-        self.model.will(calls("send"))
+        self._script = [calls("send")]
         await self.ask(person=WAITER, reply_to=said)
 
 
 ROUTES = ("answered", "overheard", "never_used", "quoted", "answer_quoted", "forwarded", "thread", "summarised")
+ROUTES += ("looked_up", "caught_up")
 
 
 @pytest.fixture
@@ -187,6 +199,23 @@ async def test_a_line_that_the_bot_repeats_to_others_goes_too(bot, platform, mod
     await until(lambda: "It was not sent." in platform.texts(garden.group) and "walrus" not in stored(bot), 10)
     assert "They said: (removed)" in str(model.heard())
     assert ("walrus" in str(model.heard()), "found" in str(model.heard())) == (False, False)
+
+
+@only("discord")
+@pytest.mark.parametrize("how", ["erase", "delete"])
+async def test_a_line_that_only_the_archive_has_leaves_the_reply_that_looked_it_up(
+    bot, platform, model, garden, how, monkeypatch
+):
+    monkeypatch.setattr("bridge.engine.intake.reception.OVERHEARD_KEPT", 0)
+    said = await quiet(bot, await platform.say(garden.group, "the walrus is called Zoë"))
+    model.will(calls("history", {"query": "Zoe"}), "They said: the walrus is called Zoë.")
+    await garden.ask()
+    model.will(calls("history"), calls("send"))
+    await garden.ask(person=WAITER)
+    await (erase(bot, platform) if how == "erase" else platform.delete(garden.group, said))
+    await until(lambda: "walrus" not in stored(bot), 10)
+    assert "They said: (removed)." in str(bot.transcript())
+    assert bot.rows("SELECT * FROM overheard_lines_terms") == []
 
 
 @only("discord")

@@ -71,6 +71,9 @@ class Control:
         for amended in await erase(self._db, conversation.history, names, conversation.live):
             conversation.amend(amended, amended.event)
 
+    def _scrub_soon(self) -> None:
+        self._must_scrub = True
+
     async def scrub(self) -> None:
         """Clears deleted messages off the disk. While another program reads the database, a later call does."""
         if self._must_scrub:
@@ -85,7 +88,7 @@ class Control:
             return
         command, argument = parsed
         who = conversation.records[event.chat], event, request.person, request.admin
-        call = ConversationCall(self._bot, *who, argument, conversation, request)
+        call = ConversationCall(self._bot, *who, argument, conversation, request, self._scrub_soon)
 
         async def close(reply: str | None) -> None:
             answer = self._courier.answer(event, reply) if reply else []

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bridge.common.errors import AdminError
 from bridge.engine.hooks.context import Command, CommandCall
 from bridge.engine.settings import Settings
 from bridge.engine.turns.conversation import Conversation
+from bridge.storage import forgetting, inbox
 from bridge.storage.inbox import Request
 from bridge.storage.minutes import Lane
+from bridge.storage.states import InboxState
 from channels.contract import CommandInfo
 
 SYNTAX = re.compile(r"\s*([/!])([a-z_]+)(?:\s+(.*))?", re.DOTALL | re.IGNORECASE)
@@ -22,10 +24,22 @@ class ConversationCall(CommandCall):
 
     conversation: Conversation
     request: Request
+    must_scrub: Callable[[], None]  # what has been deleted is then cleared off the disk
 
     @property
     def may_change_shared(self) -> bool:
         return self.record.private or self.admin
+
+    def ask(self, text: str) -> None:
+        arrival = inbox.Arrival(replace(self.event, text=text, markdown=None), "", f"asked {self.request.id}")
+        self.changes.append(inbox.add(arrival, InboxState.WAITING, self.conversation.id, self.person, admin=self.admin))
+        self.conversation.look_again()
+
+    async def forget(self) -> None:
+        await self.conversation.halt(self.conversation.live, stale=True)
+        await self.db.write(*self.conversation.history.rewrite([]))
+        await forgetting.forget(self.db, self.conversation.id, self.record.chat)
+        self.must_scrub()
 
 
 @dataclass(frozen=True)
@@ -44,7 +58,8 @@ class Commands:
         for each in of_features:
             if each.name in self._commands or not re.fullmatch("[a-z_]{1,32}", each.name):
                 raise AdminError(f"A plug-in's command /{each.name} exists already, or is not 1 to 32 of a-z and _.")
-            self._commands[each.name] = OwnCommand(each.name, each.run, each.about, each.takes_arguments)
+            lane = Lane.MESSAGE if each.starts_turn else Lane.COMMAND
+            self._commands[each.name] = OwnCommand(each.name, each.run, each.about, each.takes_arguments, lane)
 
     def parse(self, text: str) -> tuple[OwnCommand, str] | None:
         if not (match := SYNTAX.fullmatch(text)):

@@ -1,11 +1,13 @@
 """Tools and commands, and what they and the hooks are told."""
 
-from collections.abc import Awaitable, Callable, Collection
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
+from bridge.engine.history.fingerprints import fingerprints
 from bridge.engine.hooks.bot import Bot
 from bridge.engine.settings import Settings
 from bridge.storage import citations
@@ -49,9 +51,17 @@ class Context:
 
 
 @dataclass(frozen=True)
-class CommandCall(Context):
+class CommandCall(Context, ABC):
     argument: str
     changes: list[Statement] = field(default_factory=list, kw_only=True)  # committed together with the reply
+
+    @abstractmethod
+    def ask(self, text: str) -> None:
+        """Adds to `changes` a turn that answers this text, as if they had written it."""
+
+    @abstractmethod
+    async def forget(self) -> None:
+        """Deletes for good the past of this private conversation, and of those that its chats had before."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,7 @@ class Command:
     run: Callable[[CommandCall], Awaitable[str | None]]  # returns the reply, in Markdown
     about: str = ""  # for menus; else the phrase about_NAME
     takes_arguments: bool = False
+    starts_turn: bool = False  # through `ask`, so limits and budgets treat it as a message
 
 
 class Agent(Protocol):
@@ -84,9 +95,18 @@ class TurnContext(Context):
     resumed: bool  # after a restart
     agent: Agent
 
-    async def cite(self, labels: Collection[str]) -> None:
-        """Notes that the turn has looked up these people's or messages' words. Removing those drops its workings."""
-        await self.db.write(*citations.looked_up(labels, self.record.conversation, self.event))
+    async def cite(self, words: Mapping[str, str]) -> None:
+        """Notes what the turn has looked up, by its labels, so that a deletion or an erasure follows it here."""
+        where = self.record.conversation, self.event
+        await self.db.write(*(citations.looked_up(label, *where, fingerprints(words[label])) for label in words))
+
+
+class Briefing(NamedTuple):
+    """Text for the model, which joins a turn's message."""
+
+    text: str
+    labels: Collection[str] = ()  # of the words in it, with any of which it is removed
+    remarks: Sequence[str] = ()  # paragraphs that open the reply
 
 
 class ToolError(Exception):

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from bridge.config.values import Table
 from bridge.engine.delivery.courier import Prepare
 from bridge.engine.hooks.bot import Bot
-from bridge.engine.hooks.context import Command, Context, Tool, TurnContext, TurnEnd
+from bridge.engine.hooks.context import Briefing, Command, Context, Tool, TurnContext, TurnEnd
 from bridge.engine.hooks.verdicts import Overrun, Refused
 from bridge.engine.settings import Settings
 from bridge.storage.chats import ChatRecord
@@ -100,6 +100,8 @@ class Registry:
     quotas: list[Callable[[Settings, str], Query[Overrun | None]]] = field(default_factory=list)
     # Also when a turn resumes. It returns paragraphs that open the reply, however the turn ends.
     before_turn: list[Callable[[TurnContext], Awaitable[list[str]]]] = field(default_factory=list)
+    # Once for each turn, given the bytes that there is room for. If one fails, so does the turn.
+    briefings: list[Callable[[TurnContext, int], Awaitable[Briefing | None]]] = field(default_factory=list)
     in_commit: list[Callable[[TurnContext, TurnEnd], Iterable[Statement]]] = field(default_factory=list)
     after_commit: list[Callable[[TurnContext, TurnEnd], None]] = field(default_factory=list)
     # For a private message from someone who is not admitted, one at a time until its refusal is committed.

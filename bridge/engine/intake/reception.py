@@ -65,6 +65,8 @@ class Reception:
     def _overheard(self, facts: Facts, state: InboxState, refusal: Refused | None) -> list[Statement]:
         """What features keep of it. An edit counts even when it comes too late for any turn."""
         config, event = self._settings.config, facts.event
+        if facts.replaces:  # the edit that has addressed it
+            event = replace(event, kind="edit", target=event.id)
         if event.kind == "edit" and not event.private:
             is_kept = not refusal or refusal.code is Why.NOT_WAITING
             is_kept = is_kept and access.is_allowed(config, facts.record, event.sender, facts.role)
@@ -72,7 +74,7 @@ class Reception:
             is_kept = state is InboxState.OVERHEARD and not refusal
         if not is_kept:
             return []
-        kept = each(self._registry.on_overheard, facts.context(self._bot), facts.conversation)
+        kept = each(self._registry.on_overheard, replace(facts.context(self._bot), event=event), facts.conversation)
         return [statement for statements in kept for statement in statements]
 
     def _counting(self, event: Incoming) -> contextlib.AbstractAsyncContextManager[None]:

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+from collections import defaultdict
 from collections.abc import Sequence
 
 from bridge.engine.agent import progress
+from bridge.engine.history.fingerprints import echoes
 from bridge.engine.history.labels import labels_of
 from bridge.engine.history.live import History
 from bridge.engine.history.snapshots import VERSION
@@ -77,9 +79,7 @@ class Removal:
         remembered = [each.turn for each in openings if each.turn and (is_unlabelled(each) or self._holds(each))]
         citing = await citations.requests(self._db, self._conversation, sorted(self._labels))
         rows = [*own, *citing, *await inbox.of_turns(self._db, [*unfinished, *remembered])]
-        for turn_id in filter(None, (row["turn_id"] for row in citing)):  # it may have looked the words up
-            self._affected.add(turn_id)
-            self._scrubber.lines.setdefault(turn_id, set())
+        await self._note_lookups(citing)
         statements = [erasing.deleted(row) for row in own]
         self._affected.update(row["turn_id"] for row in own if row["turn_id"])
         for row in {row["id"]: row for row in rows if row["payload"]}.values():
@@ -101,6 +101,16 @@ class Removal:
                 self._affected.add(turn_id)
                 self._scrubber.note_given(turn_id, request, cleaned)
         return statements
+
+    async def _note_lookups(self, citing: Sequence[Row]) -> None:
+        by_turn = defaultdict[str, list[str]](list)
+        for row in (row for row in citing if row["turn_id"] and row["looked_up"] is not None):
+            by_turn[row["turn_id"]].append(row["looked_up"])
+        for turn_id, stored in by_turn.items():
+            rows = await transcript.of_turn(self._db, turn_id)
+            reply = "\n".join(row["text"] for row in rows if row["role"] == Role.ASSISTANT)
+            self._affected.add(turn_id)
+            self._scrubber.note_looked_up(turn_id, await asyncio.to_thread(echoes, reply, stored))
 
     def _holds(self, message: Message) -> bool:
         return any(not self._labels.isdisjoint(labels_of(part)) for part in message.parts)

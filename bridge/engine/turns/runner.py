@@ -34,6 +34,7 @@ from turnreply import Ending, Failure, Outcome
 log = logging.getLogger(__name__)
 
 EXPIRES_AFTER = 24 * 3600
+BRIEFING_BYTES_A_TOKEN = 1.5  # of the window, which leaves it about half
 RESTART_PAUSE = 1.5  # whoever has just sent a second line or an edit may well send a third
 
 
@@ -135,9 +136,9 @@ class Runner:
             notice = over.notice(self._settings, turn.asked.sender.locale)
             return Outcome(Ending.ANSWERED, answer=notice, remarks=tuple(remarks))
 
-        shown = contents(turn)
+        shown, briefed = contents(turn), await self._briefings(turn, context, run)
         if not any(content.attachments or (isinstance(content, Quote) and content.missing) for content, _ in shown):
-            turn.progress.messages.append(opening_message(turn))
+            turn.progress.messages.append(opening_message(turn, briefed))
             return await run.execute()
 
         endpoint, platform = run.models.first(turn.caller.model), self._services.platforms[turn.record.chat.platform]
@@ -147,10 +148,18 @@ class Runner:
         if media.remarks and not (media.parts or any(_has_words(content) for content, _ in shown)):
             return Outcome(Ending.ANSWERED, answer="\n\n".join(media.remarks))
         told = [Text(f"[The person has been told: {remark}]", TextKind.NOTE) for remark in media.remarks]
-        turn.progress.messages.append(opening_message(turn, [*media.parts, *told]))
+        turn.progress.messages.append(opening_message(turn, [*media.parts, *told, *briefed]))
         remarks += media.remarks
         await run.checkpoint(advanced=True)
         return await run.execute()
+
+    async def _briefings(self, turn: Turn, context: TurnContext, run: ChatRun) -> list[Text]:
+        room, parts = run.models.first(turn.caller.model).context_tokens * BRIEFING_BYTES_A_TOKEN, []
+        for hook in self._services.registry.briefings:
+            if briefing := await hook(context, int(room)):
+                parts.append(Text(briefing.text, TextKind.NOTE, cites=tuple(sorted(briefing.labels))))
+                turn.progress.remarks.extend(briefing.remarks)
+        return parts
 
 
 def _has_words(content: Content) -> bool:

@@ -4,15 +4,26 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from bridge.engine.history.fingerprints import SHORTEST_ECHO
 from bridge.engine.history.labels import labels_of, quote_labels
 from bridge.engine.turns.prompt import own_part
-from bridge.llm.messages import AnyPart, FileRef, Message, Role, Text, TextKind, ToolCall, source_of, without_calls
+from bridge.llm.messages import (
+    AnyPart,
+    FileRef,
+    Message,
+    Role,
+    Text,
+    TextKind,
+    ToolCall,
+    ToolResult,
+    source_of,
+    without_calls,
+)
 from bridge.storage.inbox import Request
 from channels.messages import Incoming, Quote
 
 BLANK = "(removed)"
 REMOVED = Quote("", text=BLANK)  # in place of a forward, without which its message might be empty
-SHORTEST_ECHO = 12  # characters; a shorter line could be anyone's
 
 
 @dataclass
@@ -21,6 +32,7 @@ class Scrubber:
     is_erasure: bool  # the labels are a person's accounts
     forwarders: dict[str, Request] = field(default_factory=dict)  # by source, with the forward taken out
     lines: dict[str, set[str]] = field(default_factory=dict)  # of the words, by the turn that was given them
+    lookups: set[str] = field(default_factory=set)  # turns whose tool results may hold the words anywhere
 
     def owns(self, request: Request) -> bool:
         return not self.labels.isdisjoint((request.person, source_of(request.event.chat.key, request.event.id)))
@@ -39,6 +51,10 @@ class Scrubber:
         """`left` is what remains of the request."""
         self.lines.setdefault(turn_id, set()).update(_lines(request.event) - (_lines(left.event) if left else set()))
 
+    def note_looked_up(self, turn_id: str, repeated: set[str]) -> None:
+        self.lookups.add(turn_id)
+        self.lines.setdefault(turn_id, set()).update(repeated)
+
     def blanked(self, turn_id: str | None, text: str) -> str:
         """The bot's own text, without the lines that it repeats word for word, be it in JSON."""
         for line in sorted(self.lines.get(turn_id or "", ()), key=len, reverse=True):
@@ -51,6 +67,8 @@ class Scrubber:
             if isinstance(part, ToolCall):
                 arguments = self.blanked(turn_id, part.arguments)
                 return part if arguments == part.arguments else replace(part, arguments="{}")
+            if isinstance(part, ToolResult) and turn_id in self.lookups:
+                return replace(part, text=BLANK)
             return part if isinstance(part, FileRef) else replace(part, text=self.blanked(turn_id, part.text))
 
         return replace(message, parts=tuple(map(blanked, message.parts)))

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from bridge.api import Bot, Registry, Tool, steady_time
-from bridge.features.archive import indexing, keeping
+from bridge.features.archive import commands, indexing, keeping
 from bridge.features.archive.config import ArchiveLimits
 from bridge.features.archive.tool import history
 
@@ -23,6 +23,9 @@ def setup(registry: Registry) -> None:
     registry.migrations["archive"] = Path(__file__).with_name("migrations")
     registry.tables += [keeping.TABLE, *indexing.TABLES]
     registry.tools.append(Tool("history", ABOUT, PARAMETERS, history, read_only=True))
+    registry.phrases.append(Path(__file__).with_name("phrases.toml"))
+    registry.commands += commands.COMMANDS
+    registry.briefings.append(commands.briefing)
     registry.on_overheard.append(keeping.keep)
     registry.jobs.append(_upkeep)
 

@@ -13,7 +13,8 @@ ROWS_AT_ONCE = 100
 CHARACTERS_AT_ONCE = 20_000  # in one transaction, which every turn's next write may have to wait for
 LONG_BACKLOG = 1000  # rows
 
-_HASHES = {"sqlite": "json_each(?)", "postgres": "unnest(translate(?, '[]', '{}')::bigint[]) AS value"}
+# A JSON array, as a table with the column `value`.
+NUMBERS = {"sqlite": "json_each(?)", "postgres": "unnest(translate(?, '[]', '{}')::bigint[]) AS value"}
 _THROUGH = "coalesce((SELECT through FROM indexed_rows WHERE conversation = {} AND shelf = ?), 0)"
 
 TABLES = [
@@ -55,7 +56,7 @@ def _additions(dialect: str, conversation: str, shelf: Shelf, rows: Sequence[Row
     lock = " FOR SHARE" if dialect == "postgres" else ""
     add = (
         f"INSERT INTO {shelf.terms} (term, line) SELECT value, own.id FROM"
-        f" (SELECT id FROM {shelf.table} WHERE id = ? AND {shelf.text} = ?{lock}) AS own, {_HASHES[dialect]}"
+        f" (SELECT id FROM {shelf.table} WHERE id = ? AND {shelf.text} = ?{lock}) AS own, {NUMBERS[dialect]}"
         " WHERE true ON CONFLICT DO NOTHING"
     )
     statements, size = [], 0

@@ -1,12 +1,13 @@
 """Finds the rows that best match some terms, at a cost that does not grow with the conversation."""
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bridge.api import Database, Statement, marks
-from bridge.features.archive.indexing import hashed
+from bridge.api import Database, Statement
+from bridge.features.archive.indexing import NUMBERS, hashed
 from bridge.features.archive.lines import SHELVES, Shelf
 
 DEPTH = 300  # of each term's rows, the latest are read
@@ -44,8 +45,10 @@ async def rank(db: Database, conversations: Sequence[str], terms: Sequence[str])
 async def _deepen(db: Database, shelf: Shelf, lists: Lists) -> None:
     """Adds to each common term the older rows of the rarer ones that have it too."""
     rarest_first = sorted(lists.values(), key=lambda ids: (len(ids), ids[-1:]))
-    candidates = [row_id for ids in rarest_first for row_id in ids][:DEPTH]
+    candidates = list(dict.fromkeys(row_id for ids in rarest_first for row_id in ids))[:DEPTH]
     for key, ids in lists.items():
         if len(ids) == DEPTH and (older := [row_id for row_id in candidates if row_id < ids[-1]]):
-            sql = f"SELECT line FROM {shelf.terms} WHERE term = ? AND line IN ({marks(older)})"
-            ids += [row["line"] for row in await db.read(sql, key, *older)]
+            # As a join or an IN list, PostgreSQL would walk through all of the term's rows.
+            has_term = f"(SELECT 1 FROM {shelf.terms} WHERE term = ? AND line = value) = 1"
+            sql = f"SELECT value FROM {NUMBERS[db.dialect]} WHERE {has_term}"
+            ids += [row["value"] for row in await db.read(sql, json.dumps(older), key)]

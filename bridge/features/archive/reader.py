@@ -31,14 +31,13 @@ class Reader:
     def __init__(self, context: Context, turn_id: str | None = None) -> None:
         self._context, self._db, self._turn_id = context, context.db, turn_id
         self._kept_since = time.time() - context.settings.of(ArchiveLimits).overheard_days * DAY
-        self.records: dict[str, ChatRecord | None] = {}  # by chat; None for one that is not shown
+        self.records: dict[str, ChatRecord | None] = {context.record.chat.key: context.record}  # None: not shown
 
     async def conversations(self) -> list[str]:
         """With those that its linked chats had before."""
         record = self._context.record
-        sql = "SELECT chat FROM chats WHERE conversation = ? AND conversation <> chat AND private = 1"
-        linked = await self._db.read(sql, record.conversation) if record.private else []
-        return [record.conversation, *(row["chat"] for row in linked)]
+        linked = await chats.attached_to(self._db, record.conversation) if record.private else []
+        return [record.conversation, *linked]
 
     async def latest(self, since: float, most: int) -> list[Line]:
         """Newest first."""
@@ -47,7 +46,7 @@ class Reader:
             lines += await self._latest_on(shelf, conversation, since, most)
         return sorted(once_each(lines), key=lambda line: -line.at)[:most]
 
-    async def search(self, attempts: Sequence[Sequence[str]], since: float, skip: int, most: int) -> Found:
+    async def search(self, attempts: Sequence[Sequence[str]], since: float, most: int) -> Found:
         conversations, is_indexed = await self.conversations(), False
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(INDEXING_SECONDS):
@@ -56,9 +55,9 @@ class Reader:
                 is_indexed = True
         for terms in attempts:
             matches, is_cut = await ranking.rank(self._db, conversations, terms)
-            if rows := await self._best(matches, conversations, since, skip + most):
+            if rows := await self._best(matches, conversations, since, most):
                 break
-        return Found(await self._with_replies(rows[skip:]), is_cut, is_indexed)
+        return Found(await self._with_replies(rows), is_cut, is_indexed)
 
     async def _latest_on(self, shelf: Shelf, conversation: str, since: float, most: int) -> list[Line]:
         sql = f"{shelf.select} WHERE conversation = ? AND id < ? ORDER BY id DESC LIMIT {ROWS_AT_ONCE}"
@@ -96,7 +95,7 @@ class Reader:
         here, bot = self._context.record, self._context.bot
         for key in {row["chat"] for row in rows} - self.records.keys():
             record = await chats.load(self._db, Chat.from_key(key))
-            belongs = record and (record.chat == here.chat or bot.conversation_of(record) == here.conversation)
+            belongs = record and bot.conversation_of(record) == here.conversation
             self.records[key] = record if belongs else None
         since = max(since, self._kept_since) if shelf is OVERHEARD else since
         return [row for row in rows if row["at"] >= since and self._may_show(row)]

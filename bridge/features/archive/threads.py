@@ -27,7 +27,7 @@ async def recent(context: Context, reader: Reader, since: float, most: int) -> t
 
 
 async def replies(context: Context, since: float) -> tuple[list[Line], list[str]]:
-    """Admitted people's, without commands. They are not stored."""
+    """Admitted people's, newest first and without commands. They are not stored."""
     bot, record = context.bot, context.record
     channel, is_on = bot.platforms[record.chat.platform].channel, bot.settings.of(ArchiveLimits).overheard_days
     if record.private or not (record.chat.thread and is_on and channel.can("replies")):
@@ -38,11 +38,10 @@ async def replies(context: Context, since: float) -> tuple[list[Line], list[str]
     except (SendError, TimeoutError) as error:
         log.warning("Cannot read the thread %s: %r", record.chat.key, error)
         return [], [UNREADABLE]
-    senders = {event.sender: event for event in events}
-    people = {sender: await bot.admitted(record, sender) for sender in senders}
+    people = {sender: await bot.admitted(record, sender) for sender in {event.sender for event in events}}
     lines = [
         _line(event, person)
-        for event in events
+        for event in reversed(events)
         if (person := people[event.sender]) and event.sent_at >= since and _is_earlier_talk(event, context.event)
     ]
     is_cut = len(events) >= MOST_REPLIES and min((event.sent_at for event in events), default=math.inf) > since

@@ -1,0 +1,31 @@
+"""Deletes the past of a person's private chats."""
+
+from bridge.storage import erasing, files
+from bridge.storage.chats import attached_to
+from bridge.storage.database import Database
+from bridge.storage.inbox import OPEN
+from bridge.storage.personal import among
+from bridge.storage.purging import BATCH, Purge, in_groups, purge
+from channels.messages import Chat
+
+
+async def forget(db: Database, present: str, chat: Chat) -> None:
+    """With what the chats said in other conversations, while they were linked. A second try finishes a first.
+
+    The present conversation clears its own snapshot.
+    """
+    former = await attached_to(db, present)
+    conversations, chats = [present, *former], [chat.key, present, *former]
+    theirs = among(conversations, "conversation")
+    said, names = f"({theirs} OR {among(chats, 'chat')})", [*conversations, *chats]
+    await purge(db, Purge("transcript", "id", said, names))
+    await purge(db, Purge("inbox", "id", f"{said} AND payload IS NOT NULL AND NOT {OPEN}", names, "payload = NULL"))
+    turns = await db.for_scans().read(f"SELECT id FROM turns WHERE {said}", *names)
+    attached = await db.for_scans().read(f"SELECT file FROM attachments WHERE {theirs}", *conversations)
+    await files.delete(db, [row["file"] for row in attached])
+    for some in in_groups((row["id"] for row in turns), BATCH):
+        await db.write(*erasing.files_of(some, ()), *erasing.replies_of(some))
+    await purge(db, Purge("snapshots", "conversation", among(former, "conversation"), former))
+    await purge(db, Purge("citations", "id", theirs, conversations))
+    await purge(db, Purge("web_notes", "nonce", among(chats, "chat"), chats))
+    await db.write(*map(erasing.damaged_snapshots, conversations))
