@@ -1,6 +1,7 @@
 """`init`. It waits for the keyboard outside the event loop, so that Ctrl-C works at once."""
 
 import asyncio
+import contextlib
 import json
 import os
 import re
@@ -23,6 +24,7 @@ from bridge.common.errors import AdminError
 from bridge.common.files import written_whole
 from bridge.config.loading import DEFAULT_PATH, secret_keys
 from bridge.config.schema import DEFAULT, Config
+from bridge.engine.commands.timezone import zone_named
 from bridge.engine.settings import Settings
 from bridge.llm.listing import is_blind, served_window
 from bridge.llm.providers import is_hosted
@@ -38,7 +40,7 @@ HEADER = """\
 [assistant]
 # prompt = "You are the assistant of a small team. Be brief."
 # language = "en"  # of the bot's own notices: en, zh, es or ru
-# timezone = "UTC"
+timezone = "{zone}"  # of times and reminders, for people who have not chosen their own
 
 # docs/models.md has the providers. With no base_url and name, a very small embedded model runs.
 """
@@ -67,12 +69,13 @@ def init(arguments: Namespace) -> None:
     for name in (platforms := _choose_platforms([*built_in, *sorted(installed(PLATFORMS))])):
         tables[name] = wizard.platform(name, given.get(name, {}))
     tables |= network
+    header = HEADER.format(zone=_choose_zone())
     if not may_replace:
         _may_replace(file)  # it may have appeared meanwhile
     try:
         with written_whole(file.resolve()) as draft:
             draft.write_text(
-                HEADER + "\n".join(_table(name, keys, name in platforms) for name, keys in tables.items()), "utf-8"
+                header + "\n".join(_table(name, keys, name in platforms) for name, keys in tables.items()), "utf-8"
             )
     except OSError as error:
         raise AdminError(f"Cannot write {file}: {error.strerror}") from None
@@ -181,6 +184,16 @@ def _choose_platforms(known: list[str]) -> list[str]:
         if set(names) <= {*known, "and"}:
             return [name for name in dict.fromkeys(names) if name in known]
         print("Name one or more of those.")
+
+
+def _choose_zone() -> str:
+    """The last question, so that piped answers may end before it."""
+    with contextlib.suppress(AdminError):
+        while answer := ask("\nYour time zone, such as Europe/Madrid or New York? (Enter for UTC) "):
+            if zone := zone_named(answer):
+                return zone
+            print("That is no time zone's name or city.")
+    return "UTC"
 
 
 def _table(name: str, keys: Keys, is_platform: bool) -> str:

@@ -48,6 +48,12 @@ async def test_each_wrong_answer_is_asked_again_at_once(bot, platform, model, co
 
 
 @only("discord")
+async def test_it_asks_for_the_time_zone(bot, command):
+    code, output = await command("init", answers=["", "", "Mars", "new york"])
+    assert (code, load_config(bot.config_file).assistant.timezone) == (0, "America/New_York"), output
+
+
+@only("discord")
 async def test_a_failure_can_be_checked_again_or_kept(bot, platform, command):
     platform.endpoint_url = "https://example.com"
     code, output = await command(*pointed_at(platform), answers=["", "discord", platform.token, "?", "c", "k"])
@@ -90,7 +96,8 @@ async def test_a_terminal_does_not_echo_the_key(tmp_path, model, monkeypatch):
         sys.executable, "-m", "bridge", "init", "-c", tmp_path / "config.toml", start_new_session=True, **streams
     )
     try:
-        for question, answer in {"Base URL": model.url, "name:": "echoed", "not shown": KEY, "Which": ""}.items():
+        answers = {"Base URL": model.url, "name:": "echoed", "not shown": KEY, "Which": "", "time zone": ""}
+        for question, answer in answers.items():
             await until(lambda: question.encode() in screen, 60)  # noqa: B023
             os.write(keyboard, f"{answer}\n".encode())
         assert await process.wait() == 0

@@ -13,9 +13,9 @@ from channels.bubbles import escape
 
 def command(registry: Registry) -> OwnCommand:
     async def timezone(call: ConversationCall) -> str:
-        if not (wanted := "_".join(call.argument.lower().split())):
+        if not (wanted := call.argument.strip().lower()):
             return _tell(call, "timezone_is", await call.bot.zone(call.person))
-        chosen = (await asyncio.to_thread(_zone_names)).get(wanted)
+        chosen = await asyncio.to_thread(zone_named, wanted)
         if not chosen and wanted != "default":
             return call.say("timezone_unknown")
         zone = ZoneInfo(chosen or call.settings.config.assistant.timezone)
@@ -29,6 +29,10 @@ def command(registry: Registry) -> OwnCommand:
 
 def _tell(call: ConversationCall, phrase: str, zone: ZoneInfo) -> str:
     return call.say(phrase, zone=escape(zone.key), time=f"{datetime.now(zone):%Y-%m-%d %H:%M}")
+
+
+def zone_named(words: str) -> str | None:
+    return _zone_names().get("_".join(words.lower().split()))
 
 
 @cache
