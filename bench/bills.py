@@ -1,6 +1,7 @@
 """What a provider would charge. The bot runs in this process, since the clock has to skip ahead."""
 
 import contextlib
+import logging
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,7 @@ CHATS = ((120, 6, 140), (24, 6, 140), (60, 1, 140), (60, 3, 140), (120, 20, 140)
 
 @contextlib.asynccontextmanager
 async def _running(context):
+    logging.disable(logging.WARNING)  # each start offers a claim code
     with tempfile.TemporaryDirectory(prefix="bench-") as folder, pytest.MonkeyPatch.context() as patch:
         async with FakeModel() as model, FakeTelegram() as platform:
             bot, clock = Bot(Path(folder), model, platform), Clock(patch)

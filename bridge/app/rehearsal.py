@@ -40,6 +40,9 @@ class _StandIns(Toolbox):
     def offered(self) -> list[Tool]:
         return self._tools
 
+    def listed(self, calls: object) -> list[Tool]:
+        return self._tools
+
     async def find(self, name: str) -> Tool | None:
         return next((tool for tool in self._tools if tool.name == name), None)
 

@@ -6,7 +6,7 @@ import json
 import random
 import time
 
-from bridge.engine.agent.compaction import BRIEFLY
+from bridge.engine.agent.compaction import BRIEFLY, INSTRUCTIONS
 from bridge.engine.hooks.context import Tool
 from chatbridge_testkit.model import Reply, calls, event, last_user_text, says
 from chatbridge_testkit.waiting import until
@@ -22,7 +22,7 @@ def prose(words, seed):
 
 
 def is_summary(body):
-    return body["messages"][0]["content"] == BRIEFLY
+    return body["messages"][0]["content"] in (BRIEFLY, INSTRUCTIONS)
 
 
 def _shared(one, other):

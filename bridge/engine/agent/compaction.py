@@ -145,7 +145,7 @@ def _line(message: Message, reply_characters: int) -> str:
     if message.is_summary:
         text = replace(message, parts=message.parts[:1]).text
     elif message.role is not Role.ASSISTANT:
-        text = clip(message.text, min(1000, reply_characters) if message.role is Role.TOOL else 8000)
+        text = clip(message.text, min(1000, reply_characters // 3) if message.role is Role.TOOL else 8000)
     elif len(text := message.text) > reply_characters:  # its conclusion is at one end or the other
         text = f"{text[: reply_characters * 2 // 3]} […] {text[-reply_characters // 3 :]}"
     return f"{message.role}: {text}{''.join(calls + files)}"
