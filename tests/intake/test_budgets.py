@@ -82,10 +82,10 @@ async def test_floods_of_lines_edits_and_deletions_are_bounded(bot, platform):
     line = event(platform, chat=group)
     for each in [line, *(event(platform, chat=group, kind="edit", target=line.id) for _ in range(100))]:
         await accept(bot, each)
-    for _ in range(100):
+    for _ in range(130):
         await accept(bot, event(platform, chat=group))
         await accept(bot, event(platform, chat=group, kind="delete", target="unknown"))
-    assert bot.rows("SELECT count(*) FROM inbox") == [(30 + 30 + 20,)]
+    assert bot.rows("SELECT count(*) FROM inbox") == [(120 + 30 + 20,)]
     for minutes in range(2, 200, 2):
         await accept(bot, event(platform, chat=group, ago=60 * minutes))
     await bot.settled(0)

@@ -26,6 +26,7 @@ async def test_the_bot_carries_on_where_the_released_one_was_killed(stage, datab
 
     await the_room_knows_its_copies(stage, facts)
     await the_regular_is_remembered(stage, facts)
+    await the_transcript_can_be_searched(stage)
     await the_linked_accounts_can_part(stage)
     await pairing_holds(stage, facts)
     await the_handbook_can_be_searched(stage)
@@ -131,6 +132,12 @@ async def the_regular_is_remembered(stage, facts):
     assert await history(stage, REGULAR) == facts["history"]
     assert "Keeps bees" in system_prompt(stage)
     assert "Asia/Tokyo]" in str(stage.model.requests[-1])
+
+
+async def the_transcript_can_be_searched(stage):
+    stage.model.will(calls("history", {"query": "oboes"}), "Yes.")
+    await stage.ask(REGULAR, "Do I play anything?")
+    assert "] User: I play the oboe" in stage.model.heard()[-1][1]
 
 
 async def the_linked_accounts_can_part(stage):

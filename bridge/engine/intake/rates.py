@@ -10,7 +10,8 @@ from bridge.storage.minutes import EVERYONE, MINUTE, Lane
 
 FIXED = {Lane.GUESS: 5, Lane.REFUSED: 20}
 LEAST_BESIDE_MESSAGES = 30
-LEAST_RELAYED = 600  # a backlog is merged, so only a flood needs refusing
+# Only a flood needs refusing: a room's backlog is merged, and an overheard line that is refused leaves a gap.
+LEAST = {Lane.RELAYED: 600, Lane.OVERHEARD: 120}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ class Minutes:
         if lane is Lane.MESSAGE:
             quotas = [(self.person, own), (EVERYONE, limits.total_messages_per_minute)]
         else:
-            least = LEAST_RELAYED if lane is Lane.RELAYED else LEAST_BESIDE_MESSAGES
+            least = LEAST.get(lane, LEAST_BESIDE_MESSAGES)
             quotas = [(self.person, FIXED.get(lane) or (own and max(own, least)))]
         return [(whose, most) for whose, most in quotas if most]
 
