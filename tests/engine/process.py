@@ -81,13 +81,13 @@ def _tools(folder):
 def _die_at_commit(text, number, side):
     commit, count = sqlite._commit, 0
 
-    def counted(connection, writes):
+    def counted(connection, writes, path):
         nonlocal count
         # Writes are counted, since which of them share a commit differs from run to run.
         count += sum(bool(count or text in repr(write)) for write in writes if OF_A_TURN.search(repr(write)))
         if count >= number and side == "before":
             _die()
-        results = commit(connection, writes)
+        results = commit(connection, writes, path)
         if count >= number:
             _die()
         return results
