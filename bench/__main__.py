@@ -5,9 +5,9 @@ import traceback
 
 import pytest
 
-from bench import admin, archive, growth, holds, interfaces, media, queues, team, tools
+from bench import admin, archive, bills, growth, holds, interfaces, media, queues, team, tools
 
-PARTS = (growth, holds, queues, interfaces, admin, tools, archive, media, team)
+PARTS = (growth, holds, queues, interfaces, admin, tools, archive, media, team, bills)
 SCENARIOS = {scenario.__name__: scenario for part in PARTS for scenario in part.ALL}
 
 

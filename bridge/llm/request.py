@@ -55,7 +55,9 @@ class ModelRequest:
         """The documents and the pictures that are shown, by id."""
         if not self.load:
             return {}
-        refs = [ref for message in self.messages if message.role is Role.USER for ref in message.files]
+        refs = [
+            ref for message in self.messages if message.role is Role.USER for ref in message.parts if ref.type == "file"
+        ]
         wanted = (ref.id for ref in refs if not ref.image or ref.id in self.images)
         return {file_id: file for file_id in wanted if (file := await self.load(file_id))}
 
@@ -87,7 +89,7 @@ class _Base64:
 
 
 def recent_images(messages: Sequence[Message]) -> list[FileRef]:
-    asked = max((index for index, message in enumerate(messages) if message.turn), default=0)
+    asked = next((index for index in reversed(range(len(messages))) if messages[index].turn), 0)
     recent = messages[max(0, asked - IMAGE_LIFE) :]
     return [file for message in recent for file in message.files if file.image]
 

@@ -330,3 +330,15 @@ async def test_claude_caches_a_groups_history_apart_from_the_speakers_background
     for number in (1, 2):
         await Person(bot, platform, number, platform.group()).ask("hello")
     assert ["cache_control" in str(message) for message in model.requests[-1]["messages"]] == [True, False, True, True]
+
+
+@telegram
+async def test_an_erasure_finds_a_groups_summary(bot, platform, model, clock):
+    await sitting(bot, Person(bot, platform, 1, platform.group()), model)
+    for _ in range(3):
+        await Person(bot, platform, 2, platform.group()).ask("mine")
+    await clock.pause(bot, 31 * 60)
+    assert "GIST" in str(remembered(bot))
+    code, output = await bot.cli("erase", f"telegram:{platform.user_id(1)}", "--yes")
+    assert code == 0, output
+    assert [text for role, text in remembered(bot) if role == "user"] == ["Person2: mine"] * 3

@@ -91,3 +91,4 @@ async def test_charts_count_endings_latency_and_spend(site, bot):
     assert latest["endings"] == {"answered": 1}
     assert sum(sum(day["endings"].values()) for day in figures["days"]) == 21
     assert [(day["tokens"], day["money"]) for day in figures["spend"] if day["tokens"]] == [(110, 0.1)]
+    assert (figures["spend"][-1]["tokens_in"], figures["spend"][-1]["tokens_cached"]) == (100, 0)

@@ -11,7 +11,13 @@ from bridge.common.ids import new_id
 from bridge.engine.agent.compaction import brief_summary, pays
 from bridge.engine.agent.progress import Progress
 from bridge.engine.history.live import History
-from bridge.engine.history.sittings import PAUSE_SECONDS, PRESENT_FOR, before_latest, before_those_present
+from bridge.engine.history.sittings import (
+    KEPT_EXCHANGES,
+    PAUSE_SECONDS,
+    PRESENT_FOR,
+    before_latest,
+    before_those_present,
+)
 from bridge.engine.history.snapshots import DamagedSnapshot, DatabaseSnapshots, Snapshot
 from bridge.engine.hooks.meters import OverLimit
 from bridge.engine.turns.discretion import Discretion
@@ -62,7 +68,7 @@ class Condenser:
         if not (turn.may_condense and turn.live):
             return
         is_crowded = not turn.record.private and len(messages) > 2 * PRESENT_FOR and _count(messages, is_pause=False)
-        if is_crowded or before_latest(messages):
+        if is_crowded or len(messages) > 2 * KEPT_EXCHANGES:
             empty = History(Snapshot(conversation, []))
             light = Turn(turn.id, turn.record, turn.profile, turn.requests[-1:], empty, Caller("", ""))
             self._due[conversation] = _Due(light, time.time() + (0 if is_crowded else PAUSE_SECONDS), not is_crowded)

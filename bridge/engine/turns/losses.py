@@ -36,7 +36,7 @@ def losses(messages: list[Message], fitting: Fitting, answered: Answered) -> Ite
     yield from (Loss(file.id, "files_gone", file.name) for file in fitting.summarised_files)
     if fitting.skips:
         yield Loss("history", "history_unseen")
-    documents = [file for message in messages for file in message.files if not file.image]
+    documents = [part for message in messages for part in message.parts if part.type == "file" and not part.image]
     for file in (*documents, *recent_images(messages)):
         refused = answered.left_out.get(Omission(Culprit.PICTURE, file.id)) is Culprit.PICTURE
         if file.id in fitting.missing:

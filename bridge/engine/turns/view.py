@@ -30,6 +30,7 @@ class View:
         self.makes_stubs = False  # only where the model can have them lifted
         self._zone = ZoneInfo(assistant.timezone)
         self._background = self._delay = ""
+        self._old_ids: tuple[list[Message], set[str]] = [], set()  # of which history
         self._shrunk: tuple[list[Message], set[str], list[Message]] | None = None  # of what, which ids, and the result
 
     def brief(self, sections: list[str], zone: ZoneInfo) -> None:
@@ -48,7 +49,7 @@ class View:
         stored = self._turn.history.messages
         if not (self.makes_stubs and (ids := self._put_away())):
             return stored
-        ids -= {str(call.as_object.get("id")) for call in self._own_calls() if call.name == SHOW_AGAIN}
+        ids = ids - {str(call.as_object.get("id")) for call in self._own_calls() if call.name == SHOW_AGAIN}
         if not (self._shrunk and self._shrunk[0] is stored and self._shrunk[1] == ids):
             self._shrunk = stored, ids, with_stubs(stored, ids)
         return self._shrunk[2]
@@ -94,10 +95,12 @@ class View:
     def _put_away(self) -> set[str]:
         """All from before the exchanges that this person has just had."""
         stored = self._turn.history.messages
-        if not (self.is_lean and stub_ids(stored)):
-            return set()
-        start = self._own_start()
-        return stub_ids(stored[:start]) - stub_ids(stored[start:])  # some servers use a call's id again
+        if self.is_lean and self._old_ids[0] is not stored:
+            has_more_than_text = any(part.type != "text" for message in stored for part in message.parts)
+            start = self._own_start() if has_more_than_text or (stored and stored[0].is_summary) else 0
+            ids = stub_ids(stored[:start])
+            self._old_ids = stored, ids and ids - stub_ids(stored[start:])  # some servers use a call's id again
+        return self._old_ids[1]
 
     def _own_calls(self) -> list[ToolCall]:
         messages = [*self._turn.history.messages[self._own_start() :], *self._turn.progress.messages]
