@@ -1,6 +1,7 @@
 """SIGKILL on each side of every commit and every send of a turn with two tools and three bubbles."""
 
 import itertools
+import re
 import signal
 
 import pytest
@@ -22,8 +23,10 @@ def bubbles(job):
 
 def work(bot, body):
     messages = [message | {"content": as_said(message)} for message in body["messages"]]
-    asked = max(index for index, m in enumerate(messages) if m["role"] == "user" and m["content"].startswith("job"))
-    job = messages[asked]["content"].split()[0]
+    # A notice about the turn before comes ahead of the job, in the same message.
+    jobs = [m["role"] == "user" and re.search(r"^job\w+", m["content"], re.MULTILINE) for m in messages]
+    asked = max(index for index, found in enumerate(jobs) if found)
+    job = jobs[asked][0]
     if any(message["role"] == "tool" for message in messages[asked:]):
         return says("\n\n".join(bubbles(job)))
     return Reply(calls=[("write", {"job": job}), ("read", {"job": job})], mid_call=When(lambda: has_partial_call(bot)))
