@@ -4,9 +4,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import Field, create_model
+from pydantic import create_model
 
-from bridge.config.schema import Config, Limits, PlatformTable
+from bridge.config.schema import Config, Limits, PlatformTable, defaults
 from bridge.config.values import Table
 from channels.spec import PlatformSpec
 
@@ -33,9 +33,7 @@ def compose(
             of_feature = [table] if (table := own.get(spec.name, Table)) is not Table else []
             own[spec.name] = _platform(spec, (*of_feature, *extending(PlatformTable), spec.keys))
     fields: dict[str, Any] = {name: (table | None, None) for name, table in own.items()}
-    schema: type[Config] = create_model(
-        "Config", __base__=extending(Config), limits=(limits, Field(default_factory=limits)), **fields
-    )
+    schema: type[Config] = create_model("Config", __base__=extending(Config), limits=(limits, defaults()), **fields)
     schema.specs, schema.phrases, schema.plugins = {spec.name: spec for spec in specs}, phrases, plugins
     return schema
 

@@ -200,23 +200,28 @@ class Log(Table):
     format: Literal["text", "json"] = "text"
 
 
+def defaults() -> Any:
+    """As a factory, each table would build a validator of its own at every start."""
+    return Field(default={}, validate_default=True)
+
+
 class Config(Table):
     specs: ClassVar[Mapping[str, PlatformSpec[Any]]] = {}  # every known platform, configured or not
     phrases: ClassVar[tuple[Path, ...]] = ()  # the features' TOML files
     plugins: ClassVar[tuple[str, ...]] = ()
 
-    model: Model = Field(default_factory=Model)
+    model: Model = defaults()
     models: dict[str, Model] = Field(default_factory=dict)
-    assistant: Assistant = Field(default_factory=Assistant)
+    assistant: Assistant = defaults()
     personas: dict[str, Persona] = Field(default_factory=dict)
     chats: dict[str, PlaceTable] = Field(default_factory=dict)
     notices: dict[str, str | dict[str, str]] = Field(default_factory=dict)
-    storage: Storage = Field(default_factory=Storage)
-    network: Network = Field(default_factory=Network)
-    web: Web = Field(default_factory=Web)
-    limits: Limits = Field(default_factory=Limits)
+    storage: Storage = defaults()
+    network: Network = defaults()
+    web: Web = defaults()
+    limits: Limits = defaults()
     voice: Voice | None = None
-    log: Log = Field(default_factory=Log)
+    log: Log = defaults()
 
     @cached_property
     def platforms(self) -> dict[str, PlatformTable]:

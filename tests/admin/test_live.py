@@ -52,10 +52,11 @@ async def test_each_step_is_taken_and_nothing_is_left(platform, live, in_thread)
 async def test_the_running_bot_carries_on(bot, platform, model, live):
     await bot.start()
     assert (await live(platform.dm()))[0] == 0
+    by_doctor = len(model.requests)
     await platform.say(platform.dm(), "hi")
     await bot.settled(1)
     assert messages_left(platform, platform.dm()) == ["Re: hi"]
-    assert len(model.requests) == 2  # one is doctor's
+    assert len(model.requests) == by_doctor + 1
 
 
 async def test_a_chat_that_refuses_ends_the_trial(platform, live):

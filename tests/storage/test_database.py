@@ -15,6 +15,7 @@ from bridge.engine.history.snapshots import DatabaseSnapshots, Snapshot
 from bridge.llm.messages import user
 from bridge.storage import chats, personal
 from bridge.storage.database import EngineRunning, Statement, insert, update
+from bridge.storage.migrating import migrate
 from bridge.storage.opening import open_database
 from channels.messages import Chat
 from chatbridge_testkit.waiting import until
@@ -90,6 +91,7 @@ async def test_the_files_are_private_and_commits_reach_the_disk(db, where):
 
 @pytest.mark.parametrize("where", ["sqlite"], indirect=True)
 async def test_export_and_erase_know_every_table_with_personal_data(db):
+    await migrate(db, load_features(()).registry.migrations)
     rows = await db.read("SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = 'person'")
     assert {row["name"] for row in rows} == {
         *personal.IN_CONVERSATIONS,

@@ -14,6 +14,7 @@ from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
 from bridge.llm import prices
 from bridge.llm.endpoint import Endpoint, PictureSlot
+from bridge.llm.models import Caller
 from bridge.llm.request import ModelRequest
 from bridge.llm.response import TokenUsage
 from bridge.storage import files, turns
@@ -67,6 +68,7 @@ class Metering:
             await self._services.db.write(turns.change(self._turn.id, steps=self._turn.steps), *statements)
 
     def close(self) -> None:
+        self._turn.caller.metered = Caller.metered  # or the cycle would keep the history until a full collection
         for meter in self._meters:
             meter.close()
 
