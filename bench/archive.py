@@ -12,7 +12,7 @@ from bridge.api import ChatRecord, Settings, Statement, chats, searches
 from bridge.app.plugins import validated
 from bridge.features.archive import indexing
 from bridge.features.archive.lines import TRANSCRIPT
-from bridge.features.archive.reader import Reader
+from bridge.features.archive.reader import ArchiveReader
 from bridge.storage.migrating import migrate
 from bridge.storage.postgres import Postgres
 from bridge.storage.sqlite import Sqlite
@@ -64,11 +64,11 @@ async def measure(db, folder):
     for what, query in QUERIES.items():
 
         def search(query=query):
-            return Reader(context).search(searches(query), 0, 11)
+            return ArchiveReader(context).search(searches(query), 0, 11)
 
         assert (await search()).matches
         show(f"{db.dialect}: {what}", await median_ms(search, 9), "ms", 50)
-    show(f"{db.dialect}: the latest page", await median_ms(lambda: Reader(context).latest(0, 121), 9), "ms", 50)
+    show(f"{db.dialect}: the latest page", await median_ms(lambda: ArchiveReader(context).latest(0, 121), 9), "ms", 50)
     chance, count = random.Random(1), 1000
     texts = [" ".join(f"word{int(chance.paretovariate(0.3))}" for _ in range(20)) for _ in range(count)]
     sql = "INSERT INTO transcript (id, conversation, chat, role, person, text, at) VALUES (?, ?, ?, 'user', '', ?, 0)"

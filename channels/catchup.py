@@ -24,7 +24,7 @@ SWEEP_BURST = 40  # the most recent chats, which are not paced
 SWEEP_PATIENCE = 10.0  # a chat that takes longer goes on by itself, and the sweep moves to the next
 LONGEST_HOLD = 2.0  # of live events behind a gap; Slack wants them confirmed within 3 s
 
-History = Callable[[Chat, str], AsyncIterator[Incoming | str]]
+ReadOn = Callable[[Chat, str], AsyncIterator[Incoming | str]]
 """Yields a chat's messages after a cursor, oldest first. A bare cursor says that nothing up to it is left to yield."""
 
 
@@ -53,7 +53,7 @@ class CatchUp:
     After that they overtake it. They then carry the gap's cursor and not their own, so no stored cursor jumps over it.
     """
 
-    def __init__(self, host: Inbox, history: History, chats_a_second: float = math.inf, patience: int = 1) -> None:
+    def __init__(self, host: Inbox, history: ReadOn, chats_a_second: float = math.inf, patience: int = 1) -> None:
         """Events wait `patience` times as long until someone calls `hurry`, for a platform that needs no confirming."""
         self._patience = patience
         self._host = host

@@ -17,7 +17,7 @@ from bridge.llm.cuts import CutWatch
 from bridge.llm.endpoint import Endpoint, PictureSlot
 from bridge.llm.failures import Culprit, ModelError
 from bridge.llm.lessons import SMALLEST_WINDOW, Omission
-from bridge.llm.negotiation import Accepted, Negotiation, Send
+from bridge.llm.negotiation import Negotiation, ProbeAccepted, Send
 from bridge.llm.request import ModelRequest
 from bridge.llm.response import Response
 from bridge.llm.slots import FairSlots
@@ -169,7 +169,7 @@ class Models:
             try:
                 await endpoint.stream(self.http, request, limits, into, picture_slot)
                 result, endpoint.cooling_until = str(into.finish), 0
-            except Accepted:
+            except ProbeAccepted:
                 result = "accepted as a probe"
                 raise
             except ModelError as error:

@@ -31,7 +31,7 @@ _ADVICE = {
 }
 
 
-class Accepted(Exception):
+class ProbeAccepted(Exception):
     """Ends a probe at its first token."""
 
 
@@ -144,7 +144,7 @@ class Negotiation:
         response.on_change = _accept
         try:
             await self._send(request, response)
-        except Accepted:
+        except ProbeAccepted:
             pass
         except ModelError as error:
             if error.failure not in (Failure.REJECTED, refused.failure):
@@ -154,4 +154,4 @@ class Negotiation:
 
 
 def _accept() -> None:
-    raise Accepted
+    raise ProbeAccepted

@@ -12,7 +12,7 @@ LINKED = f"SELECT account FROM accounts WHERE person = {PERSON} UNION SELECT {PE
 ADMINS = "SELECT account FROM accounts WHERE role = 'admin'"
 
 
-class Role(StrEnum):
+class Rank(StrEnum):
     MEMBER = "member"
     ADMIN = "admin"
 
@@ -66,7 +66,7 @@ async def spend_claim(db: Database, digest: str) -> bool:
 
 def make_admin(account: str, person: str, name: str) -> list[Statement]:
     return [
-        upsert("accounts", "account", account=account, person=person, name=name, role=Role.ADMIN),
+        upsert("accounts", "account", account=account, person=person, name=name, role=Rank.ADMIN),
         Statement("DELETE FROM claim_codes"),
     ]
 

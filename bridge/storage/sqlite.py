@@ -89,7 +89,7 @@ class Sqlite(GroupCommit):
         return await self._reader.call(_run, statements)
 
     def for_scans(self) -> Database:
-        return _Scanner(self, self._path)
+        return _ScanConnections(self, self._path)
 
     async def backup(self, target: Path) -> None:
         await self.read("VACUUM INTO ?", str(target))
@@ -110,7 +110,7 @@ class Sqlite(GroupCommit):
             raise OutOfSpace(str(error)) from None
 
 
-class _Scanner(Database):
+class _ScanConnections(Database):
     """The engine has one reading connection, so each read here gets its own."""
 
     dialect = Sqlite.dialect

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 
-class Kind(Enum):
+class SymbolKind(Enum):
     """How a piece of a formula binds to its neighbours."""
 
     NUMBER = auto()
@@ -34,20 +34,20 @@ _FUNCTIONS = (
     "min max sup inf lim det dim ker deg gcd arg Pr"
 )
 _BY_KIND = {
-    Kind.LETTER: _pairs(
+    SymbolKind.LETTER: _pairs(
         "alphaα betaβ gammaγ deltaδ epsilonϵ varepsilonε zetaζ etaη thetaθ varthetaϑ iotaι kappaκ lambdaλ muμ nuν "
         "xiξ piπ rhoρ varrhoϱ sigmaσ varsigmaς tauτ upsilonυ phiϕ varphiφ chiχ psiψ omegaω GammaΓ DeltaΔ ThetaΘ "
         "LambdaΛ XiΞ PiΠ SigmaΣ UpsilonΥ PhiΦ PsiΨ OmegaΩ infty∞ partial∂ nabla∇ hbarℏ ellℓ alephℵ emptyset∅ "
         "varnothing∅"
     ),
-    Kind.FUNCTION: _pairs("sum∑ prod∏ int∫ iint∬ iiint∭ oint∮ bigcup⋃ bigcap⋂")
+    SymbolKind.FUNCTION: _pairs("sum∑ prod∏ int∫ iint∬ iiint∭ oint∮ bigcup⋃ bigcap⋂")
     | {f"\\{name}": name for name in _FUNCTIONS.split()},
-    Kind.SIGN: _plain("+-−") | _pairs("pm± mp∓"),
-    Kind.OPERATOR: _plain("*")
+    SymbolKind.SIGN: _plain("+-−") | _pairs("pm± mp∓"),
+    SymbolKind.OPERATOR: _plain("*")
     | _pairs("times× cdot· div÷ ast∗ star⋆ circ∘ bullet∙ oplus⊕ otimes⊗ odot⊙")
     | _pairs("cup∪ cap∩ setminus∖ land∧ wedge∧ lor∨ vee∨")
     | {"\\bmod": "mod"},
-    Kind.RELATION: _plain("=<>")
+    SymbolKind.RELATION: _plain("=<>")
     | _pairs(
         "lt< gt> le≤ leq≤ leqslant≤ ge≥ geq≥ geqslant≥ ne≠ neq≠ ll≪ gg≫ approx≈ sim∼ simeq≃ cong≅ equiv≡ propto∝ "
         "in∈ notin∉ ni∋ subset⊂ subseteq⊆ supset⊃ supseteq⊇ perp⊥ parallel∥ mid∣ nmid∤ to→ rightarrow→ gets← "
@@ -56,8 +56,8 @@ _BY_KIND = {
         "rightleftharpoons⇌ therefore∴ because∵"
     )
     | {":=": ":="},
-    Kind.SEPARATOR: _plain(",;.") | {"\\quad": "\u2003", "\\qquad": "\u2003\u2003"},
-    Kind.OTHER: _plain("/|:?€£¥")
+    SymbolKind.SEPARATOR: _plain(",;.") | {"\\quad": "\u2003", "\\qquad": "\u2003\u2003"},
+    SymbolKind.OTHER: _plain("/|:?€£¥")
     | _pairs(
         "%% $$ ## && |‖ vert| Vert‖ colon: ldots… dots… cdots⋯ forall∀ exists∃ nexists∄ neg¬ lnot¬ angle∠ triangle△ "
         "degree° prime′ top⊤ bot⊥ square□ blacksquare■ checkmark✓"

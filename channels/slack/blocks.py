@@ -7,7 +7,7 @@ from channels.markdown import compose
 from channels.slack import markup
 from channels.slack.api import MALFORMED, Json
 from channels.slack.emoji import with_emoji
-from channels.slack.markup import Names, Text, unformatted
+from channels.slack.markup import Marked, Names, unformatted
 from channels.slack.rich_text import RichText, joined
 
 # The fields of all other blocks and elements that show something, from top to bottom.
@@ -35,7 +35,7 @@ class Blocks:
     def mentions_me(self) -> bool:
         return self._mrkdwn_mentions_me or self._rich_text.mentions_me
 
-    def mrkdwn(self, text: str) -> Text:
+    def mrkdwn(self, text: str) -> Marked:
         return markup.from_mrkdwn(self.without_me(text), self._names)
 
     def without_me(self, text: str) -> str:
@@ -43,7 +43,7 @@ class Blocks:
         self._mrkdwn_mentions_me |= rest != text
         return rest
 
-    def read(self, block: Json) -> Text:
+    def read(self, block: Json) -> Marked:
         """One that is unknown or malformed costs the message only itself."""
         kind = str(block.get("type"))
         if kind == "image":
@@ -55,7 +55,7 @@ class Blocks:
             self.unread.append(kind)
         return unformatted("")
 
-    def _text(self, part: Any) -> Text:
+    def _text(self, part: Any) -> Marked:
         if isinstance(part, list):
             return joined(map(self._text, part))
         if not isinstance(part, dict):
@@ -69,12 +69,12 @@ class Blocks:
                 text = markup.unescaped(part["text"])
                 return unformatted(text if part.get("emoji") is False else with_emoji(text))
             case "markdown":
-                return Text(part["text"].strip(), part["text"].strip())
+                return Marked(part["text"].strip(), part["text"].strip())
             case "raw_number":
                 return self._text(part.get("text") or part["value"])
             case "header":
                 title = self._text(part["text"])
-                return Text(title.plain, compose.styled("**", title.markdown))
+                return Marked(title.plain, compose.styled("**", title.markdown))
             case "table" | "data_table":
                 return joined([self._text(part.get("caption")), self._table(part["rows"])])
             case "data_visualization":
@@ -95,14 +95,14 @@ class Blocks:
                 return self._text([part.get("label"), part["rows"]])
         return joined(self._text(part[field]) for field in _SHOWN if field in part)
 
-    def _table(self, rows: list[list[Any]]) -> Text:
+    def _table(self, rows: list[list[Any]]) -> Marked:
         cells = [[self._text(cell) for cell in row] for row in rows]
         plain = [_row([cell.plain.replace("|", "\\|") for cell in row]) for row in cells]
         # Prose has its bars escaped already, and code has not.
         source = [[cell.markdown.replace("\\|", "|").replace("|", "\\|") for cell in row] for row in cells]
         width = max(map(len, source))
         header = source[0] + [""] * (width - len(source[0]))
-        return Text("\n".join(plain), "\n".join(map(_row, [header, ["---"] * width, *source[1:]])))
+        return Marked("\n".join(plain), "\n".join(map(_row, [header, ["---"] * width, *source[1:]])))
 
 
 def _row(cells: list[str]) -> str:

@@ -10,7 +10,7 @@ from channels.messages import Attachment, Quote
 from channels.slack import markup
 from channels.slack.api import Json
 from channels.slack.blocks import Blocks
-from channels.slack.markup import Text, unformatted
+from channels.slack.markup import Marked, unformatted
 from channels.slack.rich_text import joined
 
 Subject = Literal["user", "channel", "file", "root"]
@@ -63,7 +63,7 @@ class Shown:
             "forwards": tuple(self._forwards),
         }
 
-    def _body(self, reader: Blocks, message: Json) -> list[Text]:
+    def _body(self, reader: Blocks, message: Json) -> list[Marked]:
         """Beside blocks that have words, `text` is only what a notification says."""
         blocks, text = message.get("blocks") or (), reader.without_me(message.get("text") or "")
         parts = [reader.read(block) for block in blocks]

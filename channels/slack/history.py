@@ -22,7 +22,7 @@ PAGE = 100
 SWEEP_BURST, SWEEP_INTERVAL = 30, 1.5
 
 
-class History:
+class SlackHistory:
     def __init__(
         self, host: Host, api: Api, inbound: Inbound, directory: Directory, is_awaited: Callable[[Chat], bool]
     ) -> None:

@@ -26,20 +26,20 @@ class Names(Protocol):
         """The name of "@U123", "#C123" or "!subteam^S123"."""
 
 
-class Text(NamedTuple):
+class Marked(NamedTuple):
     plain: str
     markdown: str
 
 
-def unformatted(text: str) -> Text:
-    return Text(text, compose.prose(text))
+def unformatted(text: str) -> Marked:
+    return Marked(text, compose.prose(text))
 
 
-def from_mrkdwn(text: str, names: Names) -> Text:
+def from_mrkdwn(text: str, names: Names) -> Marked:
     plain = readable(text, names)
     if len(text) > LONGEST_FORMATTED or not _MRKDWN.search(text):
         return unformatted(plain)
-    return Text(plain, as_markdown(text, names))
+    return Marked(plain, as_markdown(text, names))
 
 
 def labels(text: str) -> dict[str, str]:

@@ -18,7 +18,7 @@ from channels.messages import Chat
 from channels.slack.api import MALFORMED, Api, Json, Refusal
 from channels.slack.cursors import Cursors
 from channels.slack.directory import PATIENCE, Directory, Draft, Parser
-from channels.slack.history import History
+from channels.slack.history import SlackHistory
 from channels.slack.inbound import Inbound
 from channels.slack.twins import Twins
 
@@ -50,7 +50,7 @@ class Receiver:
         self._directory = Directory(api)
         self._twins = Twins(api)
         self._cursors = Cursors(host, api)
-        history = History(host, api, inbound, self._directory, is_awaited=self._locks.__contains__)
+        history = SlackHistory(host, api, inbound, self._directory, is_awaited=self._locks.__contains__)
         self._catch_up = CatchUp(self._cursors, history.after)
         self._app = self._build_app()
 

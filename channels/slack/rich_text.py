@@ -8,7 +8,7 @@ from typing import NamedTuple
 from channels.markdown import compose
 from channels.slack import emoji, markup
 from channels.slack.api import Json
-from channels.slack.markup import Names, Text
+from channels.slack.markup import Marked, Names
 
 _MARKERS = {"bold": "**", "italic": "*", "strike": "~~"}
 _MENTIONS = {
@@ -36,24 +36,24 @@ class RichText:
         self._me = me
         self.mentions_me = False
 
-    def read(self, block: Json) -> Text:
-        parts: list[Text] = []
+    def read(self, block: Json) -> Marked:
+        parts: list[Marked] = []
         for (is_list, has_border), group in groupby(block["elements"], _layout):
             elements = list(group)
             found = [self._list(elements)] if is_list else map(self._paragraph, elements)
             parts += map(_quoted, found) if has_border else found
         return joined(parts)
 
-    def _paragraph(self, element: Json) -> Text:
+    def _paragraph(self, element: Json) -> Marked:
         runs = self._runs(element["elements"])
         if element["type"] == "rich_text_preformatted":
             code = "".join(map(_shown, runs)).strip("\n")
             fenced = compose.code_block(code, element.get("language") or "").strip("\n")
-            return Text(fenced, fenced)
+            return Marked(fenced, fenced)
         text = _styled(runs, tuple(_MARKERS))
-        return Text(text.plain.strip("\n"), text.markdown.strip("\n"))
+        return Marked(text.plain.strip("\n"), text.markdown.strip("\n"))
 
-    def _list(self, lists: Iterable[Json]) -> Text:
+    def _list(self, lists: Iterable[Json]) -> Marked:
         """Slack has no nested lists, only a row of them with indents."""
         plain, markdown = [], []
         margins: dict[int, int] = {}  # the width of the open item's marker at each indent
@@ -66,7 +66,7 @@ class RichText:
                 margins[indent], next_line = len(marker), "\n" + " " * len(first)
                 plain.append(first + text.plain.replace("\n", next_line))
                 markdown.append(first + text.markdown.replace("\n", next_line))
-        return Text("\n".join(plain), "\n".join(markdown))
+        return Marked("\n".join(plain), "\n".join(markdown))
 
     def _runs(self, elements: Iterable[Json]) -> list[_Run]:
         runs, follows_me = [], False
@@ -99,24 +99,24 @@ class RichText:
         return str(next(filter(None, map(element.get, ("text", "label", "url", "value"))), f"[{kind}]"))
 
 
-def joined(parts: Iterable[Text]) -> Text:
+def joined(parts: Iterable[Marked]) -> Marked:
     shown = [part for part in parts if part.plain.strip()]
-    return Text("\n".join(part.plain for part in shown), "\n\n".join(part.markdown for part in shown))
+    return Marked("\n".join(part.plain for part in shown), "\n\n".join(part.markdown for part in shown))
 
 
 def _layout(element: Json) -> tuple[bool, bool]:
     return element["type"] == "rich_text_list", element["type"] == "rich_text_quote" or bool(element.get("border"))
 
 
-def _quoted(text: Text) -> Text:
-    return Text(compose.quoted(text.plain), compose.quoted(text.markdown))
+def _quoted(text: Marked) -> Marked:
+    return Marked(compose.quoted(text.plain), compose.quoted(text.markdown))
 
 
 def _shown(run: _Run) -> str:
     return markup.link(run.text, run.url) if run.url else run.text
 
 
-def _styled(runs: Sequence[_Run], styles: Sequence[str]) -> Text:
+def _styled(runs: Sequence[_Run], styles: Sequence[str]) -> Marked:
     """Neighbours share a marker, since two that touch would run together. Plain text keeps those with a meaning."""
     if not styles:
         return _unstyled(runs)
@@ -130,14 +130,14 @@ def _styled(runs: Sequence[_Run], styles: Sequence[str]) -> Text:
         elif source[:1].isalnum():
             markdown[-1] = _CLOSES_AT_PUNCTUATION.sub("\u200b\\g<0>", markdown[-1])
         markdown.append(source)
-    return Text("".join(plain), "".join(markdown))
+    return Marked("".join(plain), "".join(markdown))
 
 
-def _unstyled(runs: Sequence[_Run]) -> Text:
+def _unstyled(runs: Sequence[_Run]) -> Marked:
     plain, markdown = [], []
     for (is_code, url), group in groupby(runs, lambda run: (bool(run.style.get("code")), run.url)):
         words = "".join(run.text for run in group)
         shown, source = (compose.code(words),) * 2 if is_code else markup.unformatted(words)
         plain.append(shown if not url or words == url else markup.link(shown, url))
         markdown.append(compose.link(source, url) if url else source)
-    return Text("".join(plain), "".join(markdown))
+    return Marked("".join(plain), "".join(markdown))

@@ -147,3 +147,15 @@ async def test_a_damaged_snapshot_is_set_aside_and_rebuilt_back_to_the_last_new(
     assert await ada.ask("/retry") == ["Re: three"]
     assert model.heard() == before[:-1]
     assert bot.rows("SELECT count(*) FROM damaged_snapshots") == [(3,)]  # /new, and a row for each turn since
+
+
+@discord
+async def test_a_rebuild_that_cannot_reach_the_start_says_so_once(bot, ada, model, monkeypatch):
+    monkeypatch.setattr("bridge.storage.transcript.RECENT_ROWS", 4)
+    await bot.start()
+    for text in ("one", "two", "three"):
+        await ada.ask(text)
+    bot.rows("UPDATE snapshots SET messages = '{'")
+    assert await ada.ask("four") == [bot.app.settings.wording.say("history_lost", None), "Re: four"]
+    assert ("Re: one" in str(model.heard()), "Re: two" in str(model.heard())) == (False, True)
+    assert await ada.ask("five") == ["Re: five"]

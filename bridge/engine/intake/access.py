@@ -4,7 +4,7 @@ import functools
 import logging
 
 from bridge.config.schema import Config
-from bridge.storage.accounts import Role, identify
+from bridge.storage.accounts import Rank, identify
 from bridge.storage.chats import ChatRecord
 from bridge.storage.database import Database
 from channels.messages import Chat, Sender
@@ -16,7 +16,7 @@ def is_admin(config: Config, platform: str, sender: Sender, role: str | None) ->
     if (spec := config.specs.get(platform)) and spec.trusted:
         return True
     table = config.platforms.get(platform)
-    return role == Role.ADMIN or (table is not None and not table.admins.isdisjoint((sender.id, *sender.roles)))
+    return role == Rank.ADMIN or (table is not None and not table.admins.isdisjoint((sender.id, *sender.roles)))
 
 
 def is_denied(config: Config, record: ChatRecord, sender: Sender) -> bool:

@@ -6,12 +6,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from bridge.engine.agent.compaction import can_look_up, is_lossless
+from bridge.engine.history.portable import SUMMARY_HEADING
 from bridge.engine.settings import Settings
 from bridge.engine.turns.fitting import Fitting
 from bridge.engine.turns.turn import Turn
 from bridge.llm.failures import Culprit
 from bridge.llm.lessons import Omission
-from bridge.llm.messages import Message
+from bridge.llm.messages import Message, Text
 from bridge.llm.models import Answered
 from bridge.llm.omissions import ALL_TOOLS, OLD_CALLS
 from bridge.llm.request import recent_images
@@ -32,7 +33,8 @@ def losses(messages: list[Message], fitting: Fitting, answered: Answered) -> Ite
     """`messages` are those that were meant for the model."""
     is_harmless = is_lossless(messages[0]) and can_look_up(answered.request)
     if messages[0].is_summary and (written := messages[0].parts[0].at) and not is_harmless:
-        yield Loss(f"summary {written}", "history_summarised")
+        is_empty = any(isinstance(part, Text) and part.text == SUMMARY_HEADING for part in messages[0].parts)
+        yield Loss(f"summary {written}", "history_lost" if is_empty else "history_summarised")
     yield from (Loss(file.id, "files_gone", file.name) for file in fitting.summarised_files)
     if fitting.skips:
         yield Loss("history", "history_unseen")

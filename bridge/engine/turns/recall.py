@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bridge.engine.history.live import History
+from bridge.engine.history.portable import SUMMARY_HEADING
 from bridge.engine.history.snapshots import DamagedSnapshot, Snapshot, decode, save
 from bridge.engine.turns.prompt import attributed, own_part
 from bridge.llm.messages import (
     Message,
     Role,
     Text,
+    TextKind,
     source_of,
 )
 from bridge.storage import inbox, snapshots, transcript, turns
@@ -48,11 +50,18 @@ async def behind_summary(db: Database, conversation: str, history: Sequence[Mess
     """Words cannot be picked out of a summary, so the exchanges behind it come back, to be summed up anew."""
     present = {message.turn for message in history}
     rows = await transcript.since_marker(db, conversation, more_rows=len(history))
-    return as_messages([row for row in rows if row["turn_id"] not in present])
+    return [*_gap(len(rows) - len(history)), *as_messages([row for row in rows if row["turn_id"] not in present])]
+
+
+def _gap(rows: int) -> list[Message]:
+    """An empty summary stands for exchanges that are too far back to be read again, so that the person is told."""
+    empty = Text(SUMMARY_HEADING, TextKind.SUMMARY, at=time.time(), cites=())
+    return [Message(Role.USER, (empty,))] if rows >= transcript.RECENT_ROWS else []
 
 
 async def rebuilt(db: Database, conversation: str) -> Snapshot:
-    messages = as_messages(await transcript.since_marker(db, conversation))
+    rows = await transcript.since_marker(db, conversation)
+    messages = [*_gap(len(rows)), *as_messages(rows)]
     return Snapshot(conversation, messages, sum(bool(message.turn) for message in messages))
 
 

@@ -2,7 +2,7 @@
 
 from bridge.api import Briefing, Command, CommandCall, Context, TurnContext
 from bridge.features.archive.lines import Line
-from bridge.features.archive.reader import Reader
+from bridge.features.archive.reader import ArchiveReader
 from bridge.features.archive.showing import by_label, fitting, show
 from bridge.features.archive.threads import recent
 
@@ -16,7 +16,7 @@ NOTHING = "[Tell the person that nothing has been said since they last wrote.]"
 
 
 async def catch_up(call: CommandCall) -> str | None:
-    lines, notes = await _missed(call, Reader(call), 1)
+    lines, notes = await _missed(call, ArchiveReader(call), 1)
     if not (lines or notes):
         return call.say("catchup_nothing")
     call.ask(CATCH_UP)
@@ -26,7 +26,7 @@ async def catch_up(call: CommandCall) -> str | None:
 async def briefing(turn: TurnContext, room: int) -> Briefing | None:
     if turn.event.text != CATCH_UP:
         return None
-    reader = Reader(turn, turn.turn_id)
+    reader = ArchiveReader(turn, turn.turn_id)
     missed, notes = await _missed(turn, reader, MOST_LINES + 1)
     lines = missed[: fitting([[line] for line in missed[:MOST_LINES]], min(room, MOST_BYTES), linked=False)][::-1]
     remarks = [turn.say("catchup_partly", count=len(lines))] if len(lines) < len(missed) else []
@@ -36,7 +36,7 @@ async def briefing(turn: TurnContext, room: int) -> Briefing | None:
     return Briefing(text, by_label(lines), remarks)
 
 
-async def _missed(context: Context, reader: Reader, most: int) -> tuple[list[Line], list[str]]:
+async def _missed(context: Context, reader: ArchiveReader, most: int) -> tuple[list[Line], list[str]]:
     """Newest first. They have seen the replies to their own messages."""
     lines, notes = await recent(context, reader, 0, most + MOST_LINES)
     missed = list[Line]()

@@ -25,7 +25,7 @@ class Found(NamedTuple):
     is_indexed: bool
 
 
-class Reader:
+class ArchiveReader:
     """A row is shown only if its chat still belongs to the conversation: rooms change, and accounts unlink."""
 
     def __init__(self, context: Context, turn_id: str | None = None) -> None:

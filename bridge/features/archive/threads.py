@@ -7,7 +7,7 @@ import math
 from bridge.api import Context, as_text
 from bridge.features.archive.config import ArchiveLimits
 from bridge.features.archive.lines import Line
-from bridge.features.archive.reader import Reader, once_each
+from bridge.features.archive.reader import ArchiveReader, once_each
 from channels.errors import SendError
 from channels.messages import Incoming
 
@@ -19,7 +19,7 @@ UNREADABLE = "[The platform did not give this thread's earlier replies, so some 
 TOO_LONG = f"[Of the replies that only the platform has, the latest {MOST_REPLIES} were read.]"
 
 
-async def recent(context: Context, reader: Reader, since: float, most: int) -> tuple[list[Line], list[str]]:
+async def recent(context: Context, reader: ArchiveReader, since: float, most: int) -> tuple[list[Line], list[str]]:
     """The latest lines, newest first, and notes for the model on what is missing."""
     fetched, notes = await replies(context, since)
     lines = once_each([*await reader.latest(since, most + len(fetched)), *fetched])

@@ -6,7 +6,7 @@ from typing import Any
 
 from bridge.api import ToolError, TurnContext, search_terms, searches
 from bridge.features.archive.lines import Line
-from bridge.features.archive.reader import Reader, once_each
+from bridge.features.archive.reader import ArchiveReader, once_each
 from bridge.features.archive.showing import fitting, show
 from bridge.features.archive.threads import recent, replies
 
@@ -23,7 +23,7 @@ INCOMPLETE = "[The chat is still being indexed, so later messages may be missing
 
 async def history(turn: TurnContext, arguments: dict[str, Any]) -> str:
     hours, skip = _number(arguments, "hours", 1_000_000), int(_number(arguments, "skip", MOST_SKIPPED))
-    since, reader = time.time() - 3600 * hours if hours else 0, Reader(turn, turn.turn_id)
+    since, reader = time.time() - 3600 * hours if hours else 0, ArchiveReader(turn, turn.turn_id)
     if query := str(arguments.get("query") or "").strip():
         lines, notes = await _search(turn, reader, query, since, skip)
     else:
@@ -31,7 +31,7 @@ async def history(turn: TurnContext, arguments: dict[str, Any]) -> str:
     return "\n".join([await show(turn, lines, reader.records) if lines else NOTHING, *notes])
 
 
-async def _read(turn: TurnContext, reader: Reader, since: float, skip: int) -> tuple[list[Line], list[str]]:
+async def _read(turn: TurnContext, reader: ArchiveReader, since: float, skip: int) -> tuple[list[Line], list[str]]:
     """A page of the latest lines, in the order in which they were said."""
     lines, notes = await recent(turn, reader, since, skip + PAGE_LINES + 1)
     count = fitting([[line] for line in lines[skip : skip + PAGE_LINES]], PAGE_BYTES)
@@ -40,7 +40,7 @@ async def _read(turn: TurnContext, reader: Reader, since: float, skip: int) -> t
 
 
 async def _search(
-    turn: TurnContext, reader: Reader, query: str, since: float, skip: int
+    turn: TurnContext, reader: ArchiveReader, query: str, since: float, skip: int
 ) -> tuple[list[Line], list[str]]:
     if not (attempts := [terms[:MOST_QUERY_TERMS] for terms in searches(query)]):
         raise ToolError("query must have at least one word in it. Leave it out to read the latest messages.")
