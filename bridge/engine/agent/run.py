@@ -14,16 +14,7 @@ from bridge.engine.agent.tools import Toolbox
 from bridge.engine.hooks.context import Tool, ToolError, ToolInterrupted
 from bridge.llm.endpoint import Endpoint
 from bridge.llm.failures import ModelError
-from bridge.llm.messages import (
-    AnyPart,
-    Message,
-    Role,
-    Text,
-    ToolCall,
-    clip,
-    internal,
-    result,
-)
+from bridge.llm.messages import AnyPart, Message, Role, Text, ToolCall, clip, internal, result
 from bridge.llm.models import Caller, Models
 from bridge.llm.request import ModelRequest, ToolSpec
 from bridge.llm.response import Response

@@ -12,9 +12,7 @@ from bridge.engine.delivery.courier import Courier
 from bridge.engine.delivery.packing import Layout
 from bridge.engine.settings import Settings
 from bridge.engine.turns.turn import Turn
-from bridge.llm.messages import (
-    ToolCall,
-)
+from bridge.llm.messages import ToolCall
 from bridge.storage.database import Database, Statement
 from bridge.storage.inbox import Request
 from bridge.storage.outbox import Kind, Parcel

@@ -13,12 +13,7 @@ from bridge.engine.delivery.platforms import Platform
 from bridge.engine.settings import Settings
 from bridge.engine.turns.prompt import spoken
 from bridge.engine.turns.turn import Turn
-from bridge.llm.messages import (
-    BYTES_PER_TOKEN,
-    AnyPart,
-    FileRef,
-    Text,
-)
+from bridge.llm.messages import BYTES_PER_TOKEN, AnyPart, FileRef, Text
 from bridge.llm.request import MOST_IMAGES
 from bridge.media.documents import read_document
 from bridge.media.parsing import Unreadable

@@ -15,12 +15,7 @@ from bridge.engine.turns.turn import Turn
 from bridge.engine.turns.view import View
 from bridge.llm.endpoint import Endpoint
 from bridge.llm.failures import Culprit, ModelError
-from bridge.llm.messages import (
-    Message,
-    ToolCall,
-    estimate_tokens,
-    user,
-)
+from bridge.llm.messages import Message, ToolCall, estimate_tokens, user
 from bridge.llm.omissions import ALL_TOOLS
 from bridge.llm.request import ModelRequest, shown_images
 from channels.bubbles import escape

@@ -6,15 +6,7 @@ from typing import Any
 
 from bridge.engine.history.labels import forward_labels, home_of, quote_labels
 from bridge.engine.turns.turn import Turn
-from bridge.llm.messages import (
-    AnyPart,
-    Message,
-    Role,
-    Text,
-    TextKind,
-    clip,
-    source_of,
-)
+from bridge.llm.messages import AnyPart, Message, Role, Text, TextKind, clip, source_of
 from bridge.storage.inbox import Request
 from channels.messages import Attachment, Content, Incoming, Quote
 

@@ -9,13 +9,7 @@ from bridge.engine.history.live import History
 from bridge.engine.history.portable import SUMMARY_HEADING
 from bridge.engine.history.snapshots import DamagedSnapshot, Snapshot, decode, save
 from bridge.engine.turns.prompt import attributed, own_part
-from bridge.llm.messages import (
-    Message,
-    Role,
-    Text,
-    TextKind,
-    source_of,
-)
+from bridge.llm.messages import Message, Role, Text, TextKind, source_of
 from bridge.storage import inbox, snapshots, transcript, turns
 from bridge.storage.database import Database, Row
 from channels.messages import Incoming

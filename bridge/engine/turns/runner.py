@@ -21,10 +21,7 @@ from bridge.engine.turns.prompt import contents, opening_message, system_prompt
 from bridge.engine.turns.quarantine import GUILTY_AT, Quarantine
 from bridge.engine.turns.services import Services
 from bridge.engine.turns.turn import Turn
-from bridge.llm.messages import (
-    Text,
-    TextKind,
-)
+from bridge.llm.messages import Text, TextKind
 from bridge.storage import zones
 from bridge.storage.states import TurnState
 from channels.bubbles import escape

@@ -4,18 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bridge.api import (
-    Database,
-    Kind,
-    Parcel,
-    Statement,
-    StoredTable,
-    citations,
-    files,
-    message_labels,
-    new_id,
-    outbox,
-)
+from bridge.api import Database, Kind, Parcel, Statement, StoredTable, citations, files, message_labels, new_id, outbox
 from bridge.features.rooms import lines, store
 from bridge.features.rooms.store import Copy, Deferred
 from channels.messages import Bubble, Chat, Incoming, Outgoing
