@@ -22,7 +22,8 @@ SWEEP_WINDOW = 30 * 24 * 3600
 SWEEP_WORKERS = 4
 SWEEP_BURST = 40  # the most recent chats, which are not paced
 SWEEP_PATIENCE = 10.0  # a chat that takes longer goes on by itself, and the sweep moves to the next
-LONGEST_HOLD = 2.0  # of live events behind a gap; Slack wants them confirmed within 3 s
+LONGEST_HOLD = 2.0  # of live events behind a gap, once someone waits for an answer
+PATIENCE = 10  # times that until then: other lines had better be late than out of order, in a room above all
 
 ReadOn = Callable[[Chat, str], AsyncIterator[Incoming | str]]
 """Yields a chat's messages after a cursor, oldest first. A bare cursor says that nothing up to it is left to yield."""
@@ -53,9 +54,7 @@ class CatchUp:
     After that they overtake it. They then carry the gap's cursor and not their own, so no stored cursor jumps over it.
     """
 
-    def __init__(self, host: Inbox, history: ReadOn, chats_a_second: float = math.inf, patience: int = 1) -> None:
-        """Events wait `patience` times as long until someone calls `hurry`, for a platform that needs no confirming."""
-        self._patience = patience
+    def __init__(self, host: Inbox, history: ReadOn, chats_a_second: float = math.inf) -> None:
         self._host = host
         self._history = history
         self._pause = 1 / chats_a_second
@@ -78,7 +77,7 @@ class CatchUp:
             if chat not in self._current:
                 released = self._gap(chat).released
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(LONGEST_HOLD * self._patience):
+                    async with asyncio.timeout(LONGEST_HOLD * PATIENCE):
                         await released.wait()
                 released.set()
             if event.cursor and chat not in self._current:

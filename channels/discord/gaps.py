@@ -21,7 +21,6 @@ from channels.messages import Chat, Incoming
 log = logging.getLogger(__name__)
 
 CHATS_A_SECOND = 10  # replies need the rest of Discord's 50 requests a second
-CHATTER_PATIENCE = 10  # lines that ask nothing of the bot had better be late than out of order, in a room above all
 
 Members = dict[str, Payload | None]
 
@@ -44,7 +43,7 @@ class Gaps:
         self._without_cursor: list[Chat] = []  # those that still have a gap
         self._session_start = 0
         self.swept = False
-        self.catch_up = CatchUp(self, self._history, CHATS_A_SECOND, CHATTER_PATIENCE)
+        self.catch_up = CatchUp(self, self._history, CHATS_A_SECOND)
 
     def reopen(self) -> None:
         self._horizon_known.clear()

@@ -127,6 +127,9 @@ class Receiver:
         draft = Draft(self._directory, partial(self._inbound.event, event))
         if not draft.event:
             return
+        said = draft.event
+        if said.private or said.mentioned or (said.quote and said.quote.from_me) or said.text.startswith("!"):
+            self._catch_up.hurry(said.chat)
         if event["type"] == "message":
             if draft.event.kind == "message":
                 self._twins.arrived(event)

@@ -161,7 +161,7 @@ async def test_a_mention_overtakes_a_long_gap_and_a_kill_loses_nothing(platform,
 
 async def test_chatter_keeps_its_order_behind_a_gap_until_someone_asks(platform, host, heard_before, monkeypatch):
     monkeypatch.setattr(catchup, "LONGEST_HOLD", 0.05)
-    monkeypatch.setattr("channels.discord.gaps.CHATTER_PATIENCE", 10_000)
+    monkeypatch.setattr(catchup, "PATIENCE", 10_000)
     await heard_before(group := platform.group())
     await platform.say(group, "missed")
     platform.rest.before_read = lambda chat: stuck.wait()

@@ -107,7 +107,7 @@ async def test_every_request_fits_its_model(rich):
 
 def test_every_method_of_the_channel_is_driven():
     own = {name for name in vars(TelegramChannel).keys() & vars(Channel).keys() if not name.startswith("_")}
-    called = {"listen", "close", *drive.__code__.co_names}  # `listening` calls those two
+    called = {"listen", "close", "link", *drive.__code__.co_names}  # `listening` calls two, and `link` sends nothing
     assert {name for name in own if callable(getattr(Channel, name))} <= called
 
 
