@@ -29,7 +29,7 @@ def remember_latest(owner: str, secrets: Iterable[str]) -> None:
 
 def redact(text: str, shortest: int = SHORTEST_IN_LOGS) -> str:
     for secret in _known:
-        if len(secret) >= (SHORTEST_IN_LOGS if secret.startswith(KEY_PREFIXES) else shortest):
+        if secret in text and len(secret) >= (SHORTEST_IN_LOGS if secret.startswith(KEY_PREFIXES) else shortest):
             text = text.replace(secret, HIDDEN)
     return text
 

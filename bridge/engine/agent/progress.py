@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
 from bridge.engine.history.snapshots import decode_messages
-from bridge.llm.messages import Message, PartialToolUse, ToolCall
+from bridge.llm.messages import Message, PartialToolUse, Role, ToolCall
 from channels.messages import Bubble
 
 ALREADY_RUN = "Not run a second time: this turn has already made the very same call. See that call's result."
@@ -48,11 +48,11 @@ class Progress:
 
     @property
     def rounds(self) -> list[Message]:
-        return [message for message in self.messages if message.calls]
+        return [message for message in self.messages if message.role is Role.ASSISTANT and message.calls]
 
     @property
     def calls(self) -> list[ToolCall]:
-        return [call for message in self.rounds for call in message.calls]
+        return [part for message in self.messages for part in message.parts if isinstance(part, ToolCall)]
 
     @property
     def open_calls(self) -> list[ToolCall]:

@@ -7,6 +7,7 @@ from bridge.engine.agent.compaction import can_look_up
 from bridge.engine.agent.run import Run
 from bridge.engine.agent.tools import Toolbox
 from bridge.engine.delivery.preview import Preview
+from bridge.engine.history.snapshots import Snapshot
 from bridge.engine.hooks.context import TurnContext
 from bridge.engine.turns.fitting import Fitting
 from bridge.engine.turns.losses import losses, tell
@@ -15,7 +16,7 @@ from bridge.engine.turns.turn import Turn
 from bridge.engine.turns.view import View
 from bridge.llm.endpoint import Endpoint
 from bridge.llm.failures import Culprit, ModelError
-from bridge.llm.messages import Message, ToolCall, estimate_tokens, user
+from bridge.llm.messages import Message, ToolCall, user
 from bridge.llm.omissions import ALL_TOOLS
 from bridge.llm.request import ModelRequest, shown_images
 from channels.bubbles import escape
@@ -36,10 +37,13 @@ class ChatRun(Run):
         self._fitting = Fitting(services, turn, self.view)
         tools.earlier_calls = self.view.calls_of_sitting
         self._meant: list[Message] = []  # for the latest request
+        self._prepared: tuple[Endpoint, Snapshot, ModelRequest] | None = None  # by `ask`, for its first attempt
         preview.text = self._text_so_far
 
     async def request(self, endpoint: Endpoint) -> ModelRequest:
-        fitting, bare = self._fitting, await self._without_history(endpoint)
+        fitting, prepared, self._prepared = self._fitting, self._prepared, None
+        is_current = prepared and prepared[0] is endpoint and prepared[1] is self._turn.history.snapshot
+        bare = prepared[2] if prepared and is_current else await self._without_history(endpoint)
         self._meant = messages = fitting.messages()
         shown = shown_images(messages) if endpoint.model.vision else set()
         images = {image for image in shown if image not in fitting.room}
@@ -73,8 +77,9 @@ class ChatRun(Run):
 
     async def ask(self) -> None:
         fitting, first = self._fitting, self.models.first(self.caller.model)
-        overhead = replace(await self._without_history(first), messages=()).estimate_tokens()
-        overhead += estimate_tokens([user(self.view.notes)])
+        bare = await self._without_history(first)
+        self._prepared = first, self._turn.history.snapshot, bare
+        overhead = replace(bare, messages=[user(self.view.notes)]).estimate_tokens()
         await fitting.prepare(overhead)
         for_tokens = False
         while True:
