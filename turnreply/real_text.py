@@ -25,4 +25,4 @@ _NO_ANSWER = regex.compile(
 
 def has_real_text(text: str) -> bool:
     """False if there is nothing but blanks, reasoning, wrappers, silence tokens and the loop guard's note."""
-    return not _NO_ANSWER.fullmatch(strip_reasoning(text))
+    return not _NO_ANSWER.fullmatch(strip_reasoning(text), concurrent=False)

@@ -1,6 +1,5 @@
 """Opens all that the engine needs."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Sequence
 
@@ -58,8 +57,7 @@ async def open_app(
 
 
 async def _serve_open_routes(engine: Engine) -> None:
-    while not any(route.is_used(engine.settings) for route in engine.registry.open_routes):
-        await asyncio.sleep(1)  # an edit of the config may bring one
+    await engine.settings.until(lambda: any(route.is_used(engine.settings) for route in engine.registry.open_routes))
     from bridge.web.listening import serve_open_routes
 
     await serve_open_routes(engine)

@@ -1,7 +1,8 @@
-import base64
 import os
+
+_BASE_32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 
 
 def new_id() -> str:
     """Twelve letters and digits: short enough to read out, and to start a nonce."""
-    return base64.b32encode(os.urandom(10)).decode()[:12].lower()
+    return os.urandom(12).translate(_BASE_32).decode()

@@ -45,7 +45,7 @@ class _Formatter(logging.Formatter):
 
 
 def _cleaned(text: str) -> str:
-    return redact(_QUOTED_INPUT.sub("input_type=", text))
+    return text and redact(_QUOTED_INPUT.sub("input_type=", text))
 
 
 def start_logging(level: str, format: str = "text") -> None:
@@ -54,5 +54,8 @@ def start_logging(level: str, format: str = "text") -> None:
     # The SDKs log whole payloads at lower levels.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
+    # No line shows its source file, thread or process, so they are not looked up.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     for package in ("bridge", "channels"):
         logging.getLogger(package).setLevel(level.upper())

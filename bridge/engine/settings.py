@@ -1,6 +1,7 @@
 """The settings in force, and what they come to in one chat."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -32,6 +33,7 @@ class Settings:
 
     def __init__(self, config: Config, file: Path | None = None) -> None:
         self.file = file  # that the command line has named
+        self._watchers: set[asyncio.Event] = set()
         self.adopt(config)
 
     def adopt(self, config: Config) -> None:
@@ -41,6 +43,18 @@ class Settings:
         self.wording, self.config = self._wordings["/"], config
         tables = (table for table in (*vars(config).values(), config) if isinstance(table, Table))
         self._tables: dict[type, Any] = {kind: table for table in tables for kind in type(table).__mro__}
+        for watcher in self._watchers:
+            watcher.set()
+
+    async def until(self, holds: Callable[[], object]) -> None:
+        """Returns once the config is as `holds` wants it, which an edit may bring about. It costs nothing meanwhile."""
+        self._watchers.add(edited := asyncio.Event())
+        try:
+            while not holds():
+                await edited.wait()
+                edited.clear()
+        finally:
+            self._watchers.remove(edited)
 
     def find(self, kind: type[T]) -> T | None:
         """The table in force of a class that was given to `Registry.config`. None if the file lacks it."""

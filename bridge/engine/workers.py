@@ -1,7 +1,6 @@
 """One task for each key that has work, so that a stuck key delays no other and an idle one costs nothing."""
 
 import asyncio
-import contextlib
 import contextvars
 import logging
 from collections.abc import Awaitable, Callable, Container, Hashable, Iterable
@@ -38,10 +37,13 @@ class Bell:
         return news
 
     async def wait(self, seconds: float | None = None) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._woken.wait()
-        self._woken.clear()
+        timer = None if seconds is None else asyncio.get_running_loop().call_later(seconds, self.wake)
+        try:
+            await self._woken.wait()
+            self._woken.clear()
+        finally:
+            if timer:
+                timer.cancel()
 
 
 class Workers(Generic[Key]):

@@ -1,14 +1,17 @@
 """Cuts a response's body into its JSON events."""
 
+import contextlib
 import json
+import re
 from typing import Any
 
-from pydantic_core import from_json
+import msgspec
 
 from bridge.llm.response import MOST_CHARACTERS
 
 DONE = b"[DONE]"
 LONGEST_EVENT = 8 * MOST_CHARACTERS
+_PAYLOAD = re.compile(rb"\ndata: ?(.*)")
 
 
 class EventStream:
@@ -26,28 +29,22 @@ class EventStream:
             raise ValueError("an event has no end")
         if b"\n" not in chunk or rest.startswith((b"{", b"[")):
             return []
-        *lines, last = bytes(rest).split(b"\n")
-        rest[:] = last
-        return self._at_once(lines)
+        lines, _, rest[:] = (b"\n" + rest).rpartition(b"\n")
+        if not self._begun:
+            # Nearly every event is one line, and parsing them as one array costs a fraction of parsing each.
+            payloads = _PAYLOAD.findall(lines)
+            done = bool(payloads) and payloads[-1].strip() == DONE
+            with contextlib.suppress(ValueError):
+                events: list[Any] = msgspec.json.decode(b"[%b]" % b",".join(payloads[:-1] if done else payloads))
+                self.done = done
+                return events
+        return self._one_by_one(lines.split(b"\n")[1:])
 
     def close(self) -> list[Any]:
         if not self._rest.startswith((b"{", b"[")):
             return self._one_by_one([bytes(self._rest), b""])
         body, self.done = _parse(bytes(self._rest)), True
         return body if isinstance(body, list) else [body]
-
-    def _at_once(self, lines: list[bytes]) -> list[Any]:
-        """Nearly every event is one line, and parsing them as one array costs a fraction of parsing each."""
-        if self._begun:
-            return self._one_by_one(lines)
-        payloads = [payload for line in lines if line.startswith(b"data:") and (payload := line[5:].strip())]
-        done = DONE in payloads
-        try:
-            events: list[Any] = from_json(b"[%b]" % b",".join(payloads[: payloads.index(DONE)] if done else payloads))
-        except ValueError:
-            return self._one_by_one(lines)
-        self.done = done
-        return events
 
     def _one_by_one(self, lines: list[bytes]) -> list[Any]:
         events, begun = [], self._begun
@@ -71,6 +68,6 @@ class EventStream:
 
 def _parse(source: bytes) -> Any:
     try:
-        return from_json(source)
+        return msgspec.json.decode(source)
     except ValueError:
         return json.loads(source)  # slower, but takes half of a surrogate pair at the end of a chunk

@@ -163,8 +163,8 @@ def files_in(messages: Iterable[Message]) -> list[FileRef]:
     return [part for message in messages for part in message.parts if part.type == "file"]
 
 
-def estimate_tokens(messages: Iterable[Message]) -> int:
-    size = tokens = 0
+def estimate_tokens(messages: Iterable[Message], system: str | None = None) -> int:
+    size, tokens = (0, 0) if system is None else (len(system.encode()), 4)
     for message in messages:
         tokens += 4
         for part in message.parts:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
+import msgspec
 from pydantic_core import to_json
 
 from bridge.llm.messages import BYTES_PER_TOKEN, FileRef, Message, Role, estimate_tokens, files_in, result, user
@@ -61,8 +62,8 @@ class ModelRequest:
 
     def estimate_tokens(self) -> int:
         unseen = sum(file.tokens for file in files_in(self.messages) if file.image and file.id not in self.images)
-        tools = len(to_json(self.tools)) // BYTES_PER_TOKEN
-        return estimate_tokens([user(self.system), *self.messages]) - unseen + tools
+        tools = len(msgspec.json.encode(self.tools, enc_hook=str)) // BYTES_PER_TOKEN
+        return estimate_tokens(self.messages, self.system) - unseen + tools
 
 
 @dataclass(frozen=True, slots=True)

@@ -105,11 +105,6 @@ def union(*selects: Statement) -> Statement:
     return Statement(" UNION ".join(select.sql for select in selects), params)
 
 
-def set_fields(value: Any) -> dict[str, Any]:
-    """A dataclass for `json.dumps`, without the fields that are None."""
-    return {name: field for name in value.__dataclass_fields__ if (field := getattr(value, name)) is not None}
-
-
 def marks(values: Sized) -> str:
     """A placeholder for each value. After IN, none matches nothing."""
     return ", ".join("?" * len(values)) or "NULL"

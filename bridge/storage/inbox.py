@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from bridge.common.secrets import storable
-from bridge.storage.database import Database, Row, Statement, insert, marks, set_fields, update
+from bridge.storage.database import Database, Row, Statement, insert, marks, update
 from bridge.storage.states import InboxState, transition
 from channels.messages import Chat, Incoming
 
@@ -23,6 +23,7 @@ DISCARD = "discard"  # the kind of a request to delete a private chat, with all 
 RETRY_OF = "retry of "  # and a failed turn's id: the kind of a request that an admin has had asked again
 _TALLY = "count(*) AS count, sum(id) AS sum"
 _INCOMING = TypeAdapter(Incoming)
+_to_json = json.JSONEncoder(ensure_ascii=False).encode  # pydantic's refuses a lone surrogate
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +69,7 @@ def text_of(payload: str | None) -> str:
 
 
 def _encode(event: Incoming) -> str:
-    return storable(json.dumps(event, default=set_fields, ensure_ascii=False))
+    return storable(_to_json(_INCOMING.dump_python(event, exclude_none=True)))
 
 
 @dataclass(frozen=True, slots=True)

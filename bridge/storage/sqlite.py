@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import os
 import shutil
 import sqlite3
@@ -81,16 +82,28 @@ class _QuickReader:
         self._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, QUICK_VALUE_BYTES)
         self._connection.set_progress_handler(lambda: time.thread_time() > self._deadline, STEPS_BETWEEN_CHECKS)
         self._deadline = 0.0
+        self._waiting: list[tuple[Sequence[Statement], Results]] = []
 
-    def read_all(self, statements: Sequence[Statement]) -> Results | None:
+    async def read_all(self, statements: Sequence[Statement]) -> Results | None:
         """None for a read that is slow, large or at fault, or would have to wait."""
         if not all(statement.sql.startswith("SELECT") for statement in statements):
             return None
-        self._deadline = time.thread_time() + QUICK_SECONDS
-        try:
-            return _run(self._connection, statements)
-        except sqlite3.Error:
-            return None
+        results: Results = []
+        self._waiting.append((statements, results))
+        await asyncio.sleep(0)  # so that a loop of reads lets other work go on, and other reads can join this one
+        if self._waiting:
+            self._read_waiting()
+        return results or None
+
+    def _read_waiting(self) -> None:
+        """In one transaction, since each begins with file locks and, after any commit, with an empty page cache."""
+        waiting, self._waiting, self._deadline = self._waiting, [], math.inf
+        with contextlib.suppress(sqlite3.Error), self._connection:
+            self._connection.execute("BEGIN")
+            for statements, results in waiting:
+                self._deadline = time.thread_time() + QUICK_SECONDS
+                with contextlib.suppress(Exception):  # the thread raises it again, to the right caller
+                    results += _run(self._connection, statements)
 
     def close(self) -> None:
         self._connection.close()
@@ -115,9 +128,7 @@ class Sqlite(GroupCommit):
         return cls(path, writer, reader)
 
     async def read_all(self, *statements: Statement) -> Results:
-        await asyncio.sleep(0)  # so that a loop of reads lets other work go on
-        results = self._quick_reader.read_all(statements)
-        return await self._reader.call(_run, statements) if results is None else results
+        return await self._quick_reader.read_all(statements) or await self._reader.call(_run, statements)
 
     def for_scans(self) -> Database:
         return _ScanConnections(self, self._path)

@@ -25,7 +25,9 @@ _INDENT = re.compile(r"^[ \t](?=.*\S)", re.MULTILINE)
 
 def escape(text: str) -> str:
     """Markdown that shows `text` literally."""
-    escaped = _MARKUP.sub(r"\\\g<0>", printable(text))
+    if not (_MARKUP.search(text := printable(text)) or _INDENT.search(text)):
+        return text
+    escaped = _MARKUP.sub(r"\\\g<0>", text)
     escaped = _FORMULA_OPENER.sub("&#91;", escaped)
     escaped = _INDENT.sub(lambda found: f"&#{ord(found[0])};", escaped)
     # Spoilers are found after the parse, when backslashes are gone, so a word joiner keeps the bars apart.

@@ -162,7 +162,7 @@ class Inbound:
         # Only the id tells a DM in every payload: `app_mention` and history have no `channel_type`.
         private = channel.startswith("D")
         chat = Chat("slack", channel, thread)
-        if private:
+        if private and fields["sender"].avatar:
             fields["sender"] = replace(fields["sender"], avatar="")
         return Incoming(chat, private=private, server=self.team_id, thread_root=thread, **fields)
 

@@ -1,4 +1,4 @@
-"""Takes one workspace's payloads through Bolt to the host, each chat's in order."""
+"""Takes one workspace's payloads to the host, each chat's in order. Bolt routes commands and presses."""
 
 import asyncio
 import logging
@@ -36,12 +36,6 @@ class _NotStored(Exception):
     """Keeps its cause from being taken for a fault in the payload."""
 
 
-class _LeanApp(AsyncApp):
-    def _init_context(self, req: AsyncBoltRequest) -> None:
-        """Bolt would build a web client for each request, which no listener here uses."""
-        req.context.update(client=self.client, logger=self.logger)
-
-
 class Receiver:
     def __init__(self, host: Host, api: Api, inbound: Inbound, command: str) -> None:
         self._host = host
@@ -63,7 +57,7 @@ class Receiver:
         self._catch_up.reconnected()
 
     def wants(self, payload: Json) -> bool:
-        """Spares Bolt the rest, which is mostly the echo of the bot's own posts and edits."""
+        """The rest is mostly the echo of the bot's own posts and edits."""
         try:
             if not (event := payload.get("event")):
                 return "command" in payload or payload.get("type") == "block_actions"
@@ -83,12 +77,14 @@ class Receiver:
     async def receive(self, payload: Json) -> str:
         """Returns once the payload is stored or found unreadable, with any text that only its sender is to see."""
         try:
-            return (await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))).body
+            if not (event := payload.get("event")):
+                return (await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))).body
+            await self._on_event(event)
         except _NotStored as error:
             raise error.__cause__ or error from None
         except Exception:
             log.exception(_UNREADABLE)
-            return ""
+        return ""
 
     def close(self) -> None:
         self._catch_up.close()
@@ -104,7 +100,7 @@ class Receiver:
         async def fail(error: Exception) -> None:
             raise error
 
-        app = _LeanApp(
+        app = AsyncApp(
             name=__name__,
             client=AsyncWebClient(),  # given a token, Bolt ignores `authorize` and may acknowledge what it drops
             authorize=authorize,
@@ -117,7 +113,6 @@ class Receiver:
             attaching_conversation_kwargs_enabled=False,
         )
         anything = re.compile("")
-        app.event(anything)(self._on_event)
         app.command(anything)(self._on_command)
         app.action(anything)(self._on_button)
         app.error(fail)

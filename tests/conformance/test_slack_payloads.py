@@ -1,4 +1,4 @@
-"""Payloads that other projects recorded from Slack go through the socket, Bolt and the inbound parser."""
+"""Payloads that other projects recorded from Slack go through the socket and the inbound parser."""
 
 import json
 import re

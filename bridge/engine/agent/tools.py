@@ -19,7 +19,7 @@ class Toolbox:
         registry: Registry,
         context: TurnContext,
         patterns: list[str] | None,
-        may_use: Callable[[Tool], bool] = lambda _: True,
+        may_use: Callable[[Tool], bool] | None = None,
     ) -> None:
         self._registry, self._context, self._patterns, self._chosen = registry, context, patterns, may_use
         self.own: list[Tool] = []  # the engine's, which only show what the run could have had in view anyway
@@ -70,4 +70,6 @@ class Toolbox:
         return self._patterns is None or any(fnmatchcase(name, pattern) for pattern in self._patterns)
 
     def _may_use(self, tool: Tool) -> bool:
-        return self._permits(tool.name) and (self._context.admin or not tool.admins_only) and self._chosen(tool)
+        if tool.admins_only and not self._context.admin:
+            return False
+        return (self._patterns is None or self._permits(tool.name)) and (not self._chosen or self._chosen(tool))

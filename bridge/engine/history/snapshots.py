@@ -1,7 +1,6 @@
 """A conversation's history as it is stored."""
 
 import asyncio
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,12 +12,12 @@ from pydantic_core import from_json, to_json
 from bridge.engine.history.portable import PortableMessage, from_portable
 from bridge.llm.messages import Message, PartialToolUse
 from bridge.storage import snapshots
-from bridge.storage.database import Database, Row, Statement, set_fields
+from bridge.storage.database import Database, Row, Statement
 
 VERSION = 2  # of stored messages, here and in checkpoints
 OFF_LOOP_AT = 500_000  # bytes; a longer history is decoded in a thread
 ROW_MESSAGES = 1000  # at most, since decoding one row holds the GIL
-# Each takes longer to build than many turns do, so that waits until a history is read.
+# Each takes longer to build than many turns do, so that waits until one is needed.
 _MESSAGES = TypeAdapter(list[Message], config=ConfigDict(defer_build=True))
 _VERSION_1 = TypeAdapter(list[PortableMessage], config=ConfigDict(defer_build=True))
 
@@ -100,5 +99,5 @@ def append(snapshot: Snapshot, added: list[Message]) -> Statement:
         turn_index=snapshot.turn_index,
         partial_tool_use=to_json(snapshot.partial_tool_use).decode() if snapshot.partial_tool_use else None,
         saved_at=snapshot.saved_at.timestamp(),
-        messages=json.dumps(added, default=set_fields, ensure_ascii=False, separators=(",", ":")).encode(),
+        messages=_MESSAGES.dump_json(added, exclude_none=True),
     )

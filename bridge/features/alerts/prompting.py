@@ -38,8 +38,8 @@ class Prompter:
             while True:
                 await workers.pick_up(waiting := await store.hooks_with_waiting(self._db))
                 await asyncio.sleep(SWEEP_SECONDS)
-                while not (waiting or self._bot.settings.of(Hooks).hooks):
-                    await asyncio.sleep(SWEEP_SECONDS)
+                if not waiting:
+                    await self._bot.settings.until(lambda: self._bot.settings.of(Hooks).hooks)
         finally:
             await workers.close()
 

@@ -7,13 +7,15 @@ from zoneinfo import ZoneInfo
 from bridge.api import Overrun, Settings
 from bridge.features.budgets.config import Budgets
 
+_OWN = (0, "tokens_per_day", "limit_tokens"), (1, "money_per_day", "limit_money")
+_EVERYONES = (0, "total_tokens_per_day", "limit_total_day"), (1, "total_money_per_day", "limit_total_day")
+
 
 def reached(settings: Settings, spent: Callable[[], tuple[float, float]], *, total: bool) -> Overrun | None:
     """`spent` gives tokens and money, and is asked only if there is a limit."""
-    for index, unit in enumerate(("tokens", "money")):
-        key = f"{'total_' if total else ''}{unit}_per_day"
-        if (limit := getattr(settings.of(Budgets), key)) and limit <= spent()[index]:
-            phrase = "limit_total_day" if total else f"limit_{unit}"
+    limits = settings.of(Budgets)
+    for index, key, phrase in _EVERYONES if total else _OWN:
+        if (limit := getattr(limits, key)) and limit <= spent()[index]:
             return Overrun(f"over the budget {key} = {limit}", phrase, limit, midnight(settings))
     return None
 
