@@ -85,6 +85,9 @@ class Host(Protocol):
         Only there do reactions matter, and the deletion of the bot's own messages. The answer can change.
         """
 
+    async def until_mirroring(self) -> None:
+        """Returns once any chat is mirrored, for an adapter that must connect anew to hear of reactions."""
+
     async def accept_reaction(self, reaction: Reaction) -> None:
         """Like `accept`, for a chat that is mirrored. Call it after the message itself has been accepted."""
 

@@ -59,6 +59,10 @@ class RecordingHost:
     def mirrors(self, chat: Chat | None = None) -> bool:
         return chat.parent in self.mirrored if chat else bool(self.mirrored)
 
+    async def until_mirroring(self) -> None:
+        if not self.mirrored:
+            await asyncio.Event().wait()
+
     async def accept_reaction(self, reaction: Reaction) -> None:
         self.reactions.append(reaction)
 

@@ -135,7 +135,7 @@ class Endpoint:
     async def _read(
         self, answer: aiohttp.ClientResponse, parser: EventParser, patience: asyncio.Timeout, stall: float
     ) -> None:
-        loop, events, into = asyncio.get_running_loop(), EventStream(), parser.into
+        loop, events, into = asyncio.get_running_loop(), EventStream(parser.shape), parser.into
         began = rest = 0.0
         while chunk := await self._resting.next_batch(answer, rest, loop.time() - began):
             before, finished, rest = into.size, into.finish, 0

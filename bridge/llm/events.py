@@ -1,6 +1,7 @@
 """Cuts a response's body into its JSON events."""
 
 import contextlib
+import functools
 import json
 import re
 from typing import Any
@@ -17,7 +18,8 @@ _PAYLOAD = re.compile(rb"\ndata: ?(.*)")
 class EventStream:
     """Takes server-sent events, or the one JSON value of a server that does not stream. Raises `ValueError`."""
 
-    def __init__(self) -> None:
+    def __init__(self, shape: Any = Any) -> None:
+        self._decode_all = _decoder(shape).decode
         self.done = False  # the server has said that nothing follows
         self._rest = bytearray()  # after the last whole line
         self._begun = bytearray()  # an event of several lines
@@ -35,7 +37,7 @@ class EventStream:
             payloads = _PAYLOAD.findall(lines)
             done = bool(payloads) and payloads[-1].strip() == DONE
             with contextlib.suppress(ValueError):
-                events: list[Any] = msgspec.json.decode(b"[%b]" % b",".join(payloads[:-1] if done else payloads))
+                events = self._decode_all(b"[%b]" % b",".join(payloads[:-1] if done else payloads))
                 self.done = done
                 return events
         return self._one_by_one(lines.split(b"\n")[1:])
@@ -64,6 +66,11 @@ class EventStream:
                 except ValueError:
                     begun += payload
         return events
+
+
+@functools.cache
+def _decoder(shape: Any) -> "msgspec.json.Decoder[list[Any]]":
+    return msgspec.json.Decoder(list[shape])
 
 
 def _parse(source: bytes) -> Any:

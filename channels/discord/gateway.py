@@ -17,6 +17,7 @@ import yarl
 from discord.gateway import DiscordWebSocket, ReconnectWebSocket
 
 from channels.backoff import Backoff
+from channels.bursts import Burst
 from channels.contract import Host
 from channels.discord.api import Api, Payload, TokenRefused, network_errors
 from channels.errors import Misconfigured, SendError
@@ -29,7 +30,6 @@ CONNECT_TIMEOUT = 30
 RESUME_WINDOW = 180  # the address for resuming may never come back
 STEADY_AFTER = 5  # a connection that ends sooner lengthens the wait for the next
 LOW_IDENTIFY_BUDGET = 50
-MIRRORING_CHECK = 0.5  # seconds
 SESSION_LOST_CODES = (4003, 4007, 4009)  # invalidated, a wrong sequence number, timed out
 INTENT_REFUSED = 4014
 
@@ -91,15 +91,11 @@ class Gateway:
         client._connection.parsers = {name: partial(self._handle, name) for name in self._handlers}
         return client
 
-    def _lacks_reactions(self) -> bool:
-        return self._host.mirrors() and not self._client.intents.guild_reactions
-
     async def _hang_up_for_reactions(self, socket: DiscordWebSocket) -> None:
         """A reload can add the first room."""
         if self._client.intents.guild_reactions:
             return
-        while not self._lacks_reactions():
-            await asyncio.sleep(MIRRORING_CHECK)
+        await self._host.until_mirroring()
         log.info("Connecting to Discord again, to hear of reactions in rooms.")
         await socket.close()
 
@@ -112,7 +108,7 @@ class Gateway:
             log.exception("Discord's %s event was skipped", name)
 
     async def _connect(self) -> DiscordWebSocket:
-        if self._lacks_reactions():  # a session keeps the intents that it began with
+        if self._host.mirrors() and not self._client.intents.guild_reactions:  # a session keeps its intents
             self._client, self._socket = self._new_client(message_content=self._client.intents.message_content), None
         last = self._socket
         if last and last.session_id and time.monotonic() - self._dropped_at < RESUME_WINDOW:
@@ -137,13 +133,13 @@ class Gateway:
         return yarl.URL(gateway["url"])
 
     async def _receive(self, socket: DiscordWebSocket) -> NoReturn:
-        opened_at, first_sequence = time.monotonic(), socket.sequence
+        opened_at, first_sequence, burst = time.monotonic(), socket.sequence, Burst()
         close_code = 4000  # keeps the session open for resuming
         watching = asyncio.create_task(self._hang_up_for_reactions(socket))
         try:
             while True:
                 await socket.poll_event()
-                await asyncio.sleep(0)  # buffered frames come without a pause, and a burst would hold the loop
+                await burst.take()
         except asyncio.CancelledError:
             close_code = 1000
             raise

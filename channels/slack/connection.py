@@ -13,6 +13,7 @@ from contextlib import suppress
 import aiohttp
 
 from channels.backoff import Backoff
+from channels.bursts import Burst
 from channels.contract import Host
 from channels.errors import Misconfigured, RetryLater, SendError
 from channels.slack.api import MALFORMED, Api, Json, network_errors
@@ -71,14 +72,14 @@ class Connection:
         with network_errors():
             socket = await self._api.session.ws_connect(url, heartbeat=HEARTBEAT, timeout=_CLOSE_QUICKLY)
         async with socket:
-            frame = await _next_frame(socket, HELLO_PATIENCE)
+            frame, burst = await _next_frame(socket, HELLO_PATIENCE), Burst()
             while frame.get("type") != "disconnect":
                 if frame.get("type") == "hello":
                     await self._greeted(frame, inbound, receiver)
                 elif "envelope_id" in frame:
                     self._backoff.reset()
                     await self._take(socket, frame, receiver)
-                await asyncio.sleep(0)  # buffered frames come without a pause, and a burst would hold the loop
+                await burst.take()
                 frame = await _next_frame(socket)
         if frame.get("reason") == "link_disabled":
             raise Misconfigured("Socket Mode is off for this Slack app. Turn it on under Settings, Socket Mode.")

@@ -70,6 +70,9 @@ class Listener:
     def mirrors(self, chat: Chat | None = None) -> bool:
         return chat.parent in self._platform.mirrored if chat else bool(self._platform.mirrored)
 
+    async def until_mirroring(self) -> None:
+        await self._settings.until(self.mirrors)
+
     async def accept_reaction(self, reaction: Reaction) -> None:
         await self._reception.accept_reaction(reaction)
 

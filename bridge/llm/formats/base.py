@@ -54,6 +54,8 @@ class WireFormat(ABC):
 class EventParser(ABC):
     """Builds one response."""
 
+    shape: ClassVar[Any] = Any  # of an event. Keys that a TypedDict lacks may be left out, which saves building them
+
     def __init__(self, wire_format: WireFormat, into: Response) -> None:
         self.into, self.as_state = into, wire_format.as_state
         self.done = False  # the format's last event has come

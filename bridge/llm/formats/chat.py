@@ -2,7 +2,7 @@
 
 import json
 from itertools import groupby
-from typing import Any
+from typing import Any, TypedDict
 
 from yarl import URL
 
@@ -129,7 +129,22 @@ def _content(pieces: list[str | Picture]) -> str | list[Json]:
     ]
 
 
+class _Choice(TypedDict, total=False):
+    delta: Any
+    message: Any
+    finish_reason: Any
+    error: Any
+
+
+class _Event(TypedDict, total=False):
+    choices: list[_Choice] | None
+    usage: Any
+    error: Any
+
+
 class ChatParser(EventParser):
+    shape = _Event
+
     def __init__(self, wire_format: WireFormat, into: Response) -> None:
         super().__init__(wire_format, into)
         self._call_at: dict[Any, GrowingCall] = {}
