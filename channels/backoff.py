@@ -1,7 +1,9 @@
-"""Waits between attempts."""
+"""Waits: between attempts, and for what may never come."""
 
 import asyncio
 import random
+from collections.abc import Awaitable
+from contextlib import suppress
 
 from channels.errors import RetryLater
 
@@ -22,3 +24,10 @@ class Backoff:
 
     def reset(self) -> None:
         self._next = self._first
+
+
+async def at_most(seconds: float | None, waiting: Awaitable[object]) -> None:
+    """Goes on without it once the time is up."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await waiting

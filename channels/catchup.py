@@ -5,12 +5,12 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 from weakref import WeakValueDictionary
 
-from channels.backoff import Backoff
+from channels.backoff import Backoff, at_most
 from channels.contract import Bookmark
 from channels.errors import Rejected, RetryLater, SendError
 from channels.messages import Chat, Incoming
@@ -84,9 +84,7 @@ class CatchUp:
         async with self._locks.setdefault(chat, asyncio.Lock()):
             if chat not in self._current:
                 released = self._gap(chat).released
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(LONGEST_HOLD * PATIENCE):
-                        await released.wait()
+                await at_most(LONGEST_HOLD * PATIENCE, released.wait())
                 released.set()
             if event.cursor and chat not in self._current:
                 event = replace(event, cursor=self._reached.get(chat))

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Generator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from channels.errors import Misconfigured, SendError
 from channels.messages import Chat
 
 
@@ -49,7 +50,7 @@ CAN_CHAT = ok("The bot can read and write there.")
 
 
 class Checks(ABC):
-    """A refusal or a network fault comes back as a finding."""
+    """A check may raise `SendError` or `Misconfigured`, which `explained` turns into a finding."""
 
     next_step: str | None = None  # what `init` says at its end, such as a link that adds the bot to a server
 
@@ -72,6 +73,15 @@ class Checks(ABC):
     async def is_server(self, name: str) -> bool:
         """Whether an id is that of a whole server or workspace, which is no chat."""
         return False
+
+    def explain(self, error: Exception) -> Finding:
+        return failed(f"The call failed: {error}.", "")
+
+    async def explained(self, check: Awaitable[list[Finding]]) -> list[Finding]:
+        try:
+            return await check
+        except (SendError, Misconfigured) as error:
+            return [self.explain(error)]
 
     @abstractmethod
     async def close(self) -> None: ...

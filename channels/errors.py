@@ -1,6 +1,12 @@
 """Adapters translate every SDK error into one of these. Their texts are logged and stored, so hold no token."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from channels.messages import Chat
+
+# What reading JSON of an unexpected shape raises. The data is at fault, so waiting will not help.
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
 
 
 class SendError(Exception):
@@ -15,12 +21,22 @@ class RetryLater(SendError):
         self.after = after
 
 
+class TokenRefused(RetryLater):
+    """A reply can wait in the outbox until the admin has replaced the token."""
+
+
 class OutcomeUnknown(SendError):
     """It may have taken effect."""
 
 
 class Rejected(SendError):
     """It had no effect and never will: blocked, kicked, no such chat or message."""
+
+
+class Refusal(Rejected):
+    def __init__(self, reason: str, code: int | str) -> None:
+        super().__init__(reason)
+        self.code = code  # the platform's own
 
 
 class FormatRejected(Rejected):
@@ -35,3 +51,13 @@ class ChatMoved(Rejected):
 
 class Misconfigured(Exception):
     """The platform cannot work until the admin acts. The text says what to do."""
+
+
+@contextmanager
+def unless_refused(*codes: int | str) -> Iterator[None]:
+    """Goes on after the block if it is refused with one of these."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code not in codes:
+            raise

@@ -1,15 +1,18 @@
 """The route of every outgoing connection."""
 
+import io
 import os
 import urllib.request
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
-from typing import Self
+from typing import Any, Self
 
 import aiohttp
 from yarl import URL
 
+from channels.errors import OutcomeUnknown, RetryLater
 from channels.proxy import Proxy
 
 # Given as a server's address, 0.0.0.0 and :: mean this machine too.
@@ -93,3 +96,26 @@ def connector() -> aiohttp.TCPConnector:
     from channels.proxy_connector import ProxyConnector
 
     return ProxyConnector(_routes.proxy_for)
+
+
+def session(**options: Any) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(connector=connector(), cookie_jar=aiohttp.DummyCookieJar(), **options)
+
+
+@contextmanager
+def network_errors(platform: str) -> Iterator[None]:
+    """Keeps only an error's class: its text may hold a header or a signed URL."""
+    try:
+        yield
+    except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+        raise RetryLater(f"cannot reach {platform} ({type(error).__name__})") from None
+    except (aiohttp.ClientError, OSError, ValueError) as error:
+        raise OutcomeUnknown(f"no answer from {platform} ({type(error).__name__})") from None
+
+
+async def read_up_to(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    """It stops early past `limit` bytes."""
+    data = io.BytesIO()  # which gives up its content without a copy
+    while data.tell() <= limit and (chunk := await response.content.readany()):
+        data.write(chunk)
+    return data.getvalue()

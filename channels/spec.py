@@ -1,5 +1,6 @@
 """What the engine, the config, `init` and `doctor` know of a platform."""
 
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +30,7 @@ Keys = TypeVar("Keys", bound=PlatformKeys)
 
 @dataclass(frozen=True, eq=False)
 class PlatformSpec(Generic[Keys]):
-    """Its module is imported by every command, so import an SDK only inside `make_channel` and `make_checks`."""
+    """Its module is imported by every command, so whatever needs an SDK should be `imported_on_use`."""
 
     name: str  # of its config table, and the start of its chats' keys
     keys: type[Keys] | None = None  # None where the bot serves the platform itself, and it has no table
@@ -45,3 +46,8 @@ class PlatformSpec(Generic[Keys]):
     # What a body for its incoming webhooks shows, as Markdown; nothing if it is not one. It imports no SDK.
     read_webhook: Callable[[dict[str, Any]], str] | None = None
     phrases: Path | None = None  # a TOML file with those that `Incoming.unreadable` names
+
+
+def imported_on_use(name: str) -> Callable[[Any], Any]:
+    """Stands for the class or function at "module:name"."""
+    return lambda argument: pkgutil.resolve_name(name)(argument)

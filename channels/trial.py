@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -119,12 +120,11 @@ class Trial:
     async def _delete(self) -> Finding:
         if not self._channel.can("delete"):
             return warning("not tried, since a bot cannot delete its messages on this platform.", REMOVE)
-        unsure = 0
+        unsure = len(self._doubtful)
         for message in self._doubtful:
-            if message_id := await self._find_if_possible(message):
-                self._posted[message_id] = message
-            else:
-                unsure += 1
+            with suppress(SendError):
+                if message_id := await self._find(message):
+                    self._posted[message_id], unsure = message, unsure - 1
         errors = []
         for message_id in self._posted:
             try:
@@ -156,12 +156,6 @@ class Trial:
     async def _find(self, message: Outgoing) -> str | None:
         aged = replace(message, created_at=message.created_at - SEARCHED_AGE)
         return await self._call(partial(self._channel.find, self._chat, aged, None))
-
-    async def _find_if_possible(self, message: Outgoing) -> str | None:
-        try:
-            return await self._find(message)
-        except SendError:
-            return None
 
     async def _call(self, call: Callable[[], Awaitable[T]], attempts: int = ATTEMPTS) -> T:
         """Keeps to the chat's rate, and waits out a short limit, which a running bot may have used up."""

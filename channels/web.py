@@ -1,16 +1,13 @@
-"""The web page as a channel. Its server is the engine's; this is what the rest of the engine sees of it."""
+"""The web page's renderer. Its channel is in `bridge/web/`, since it reads the engine's tables."""
 
 import re
 import sys
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
-from channels.contract import Capabilities, Channel, Host
-from channels.errors import Rejected
 from channels.markdown.blocks import Block, Container, Span
 from channels.markdown.spans import BARE_URL
-from channels.messages import Attachment, Bubble, Chat, Outgoing, Upload
-from channels.plain import SourceRenderer
+from channels.messages import Bubble
 from channels.renderer import Renderer
 
 NAME = "web"
@@ -19,59 +16,6 @@ Node = list[Any]  # [tag, attributes, *children], where a child is a node or tex
 
 _TAGS = {"bold": "strong", "italic": "em", "strikethrough": "del", "code": "code"}
 _BARE_URL = re.compile(f"({BARE_URL})")
-
-
-class Pages(Protocol):
-    async def serve(self) -> None:
-        """Until cancelled. Raises `Misconfigured` if it cannot listen."""
-
-    async def show(self, chat: Chat, message: Outgoing) -> None: ...
-
-    async def change(self, chat: Chat, message_id: str, message: Outgoing) -> None: ...
-
-    async def show_files(self, chat: Chat, message: Outgoing) -> None: ...
-
-    async def uploaded(self, file_id: str) -> bytes | None: ...
-
-    def preview(self, chat: Chat, text: str) -> None: ...
-
-
-class WebChannel(Channel):
-    name = NAME
-    capabilities = Capabilities(
-        preview_interval=0.1, drafts=True, single_bubble=True, upload_limit=sys.maxsize, shows_any_length=True
-    )
-    renderer = SourceRenderer()
-
-    def __init__(self, site: Pages) -> None:
-        self._site = site
-
-    async def listen(self, host: Host) -> None:
-        host.connected(NAME)  # even without a port: the reader may be on another worker
-        await self._site.serve()
-
-    async def send(self, chat: Chat, message: Outgoing) -> str:
-        await self._site.show(chat, message)
-        return message.nonce
-
-    async def upload(self, chat: Chat, file: Upload, message: Outgoing) -> str:
-        """A reply's files are listed with it, from the transcript, and fetched by whoever reads that."""
-        await self._site.show_files(chat, message)
-        return message.nonce
-
-    async def download(self, attachment: Attachment, limit: int) -> bytes:
-        if (data := await self._site.uploaded(attachment.ref)) is None:
-            raise Rejected("the file is no longer stored")
-        return data
-
-    async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None:
-        await self._site.change(chat, message_id, message)
-
-    async def draft(self, chat: Chat, draft_id: int, bubble: Bubble) -> None:
-        self._site.preview(chat, bubble.text)
-
-    async def close(self) -> None:
-        """The server ends with `listen`."""
 
 
 class TreeRenderer(Renderer):

@@ -47,7 +47,7 @@ async def check_place(checks: Checks, place: Chat) -> list[Finding]:
     """[chats] may name a whole server too."""
     if not place.thread and await checks.is_server(place.id):
         return [ok("This is a whole server, so no single chat was tried.")]
-    return await checks.check_chat(place)
+    return await checks.explained(checks.check_chat(place))
 
 
 async def check_database(storage: Storage, features: Scripts) -> list[Finding]:

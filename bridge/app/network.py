@@ -35,8 +35,7 @@ async def check_routes(config: Config, seconds: float) -> list[Finding]:
     for scheme, proxy in routes.proxies.items():
         findings.append(ok(f"The proxy for {scheme} is {proxy}, from {routes.sources[scheme]}."))
     servers = dict.fromkeys(URL(url).origin() for url in config.urls() if url)
-    timeout = aiohttp.ClientTimeout(total=seconds)
-    async with aiohttp.ClientSession(connector=network.connector(), timeout=timeout) as http:
+    async with network.session(timeout=aiohttp.ClientTimeout(total=seconds)) as http:
         return findings + await asyncio.gather(*(_check_route(http, server) for server in servers))
 
 

@@ -23,6 +23,7 @@ from bridge.features import BUILT_IN
 from bridge.storage.migrating import numbered
 from channels.built_in import SPECS
 from channels.checks import Finding, failed
+from channels.contract import Channel
 from channels.spec import PlatformSpec
 
 FEATURES, PLATFORMS = "chatbridge.features", "chatbridge.platforms"  # groups of entry points
@@ -88,6 +89,13 @@ def load_features(plugins: Collection[str]) -> Loaded:
                 loaded.add(name, point.load())
             _check(loaded.registry)
     return loaded
+
+
+def platform_channel(config: Config, name: str) -> Channel:
+    make = config.specs[name].make_channel
+    assert make  # `load_features` has seen to that
+    with loading(name):
+        return make(config.platforms[name])
 
 
 @contextlib.contextmanager

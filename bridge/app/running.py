@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 
 import aiohttp
 
-from bridge.app.plugins import load_features, loading
+from bridge.app.plugins import load_features, platform_channel
 from bridge.config.schema import Config, Voice
 from bridge.engine.core import Engine
 from bridge.engine.settings import Settings
@@ -15,17 +15,12 @@ from bridge.llm.models import Models
 from bridge.media.speech import LocalTranscriber, RemoteTranscriber
 from bridge.storage.database import EngineRunning
 from bridge.storage.opening import open_database
+from channels import network
 from channels.contract import Channel
-from channels.network import connector
 
 
 def platform_channels(config: Config) -> list[Channel]:
-    """An SDK is imported only if its platform is configured."""
-    channels = []
-    for name, table in config.platforms.items():
-        with loading(name):
-            channels += [make(table)] if (make := config.specs[name].make_channel) else []
-    return channels
+    return [platform_channel(config, name) for name in config.platforms]
 
 
 @contextlib.asynccontextmanager
@@ -65,11 +60,7 @@ async def _serve_open_routes(engine: Engine) -> None:
 
 def http_session() -> aiohttp.ClientSession:
     """Each caller sets its own time limits, and the model slots cap the connections."""
-    return aiohttp.ClientSession(
-        connector=connector(),
-        timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
-        cookie_jar=aiohttp.DummyCookieJar(),
-    )
+    return network.session(timeout=aiohttp.ClientTimeout(total=None, sock_connect=10))
 
 
 def transcriber(voice: Voice | None, http: aiohttp.ClientSession) -> Transcriber | None:

@@ -13,8 +13,7 @@ from pathlib import Path
 from bridge.app.checks import check_database, check_place, platform_checks, within
 from bridge.app.model_checks import LOCAL_SECONDS, check_model, check_voice, offered_tools
 from bridge.app.network import check_routes, follow_config
-from bridge.app.plugins import load_config, load_features
-from bridge.app.running import platform_channels
+from bridge.app.plugins import load_config, load_features, platform_channel
 from bridge.common import secrets
 from bridge.common.errors import AdminError
 from bridge.common.logs import start_logging
@@ -131,7 +130,7 @@ async def _examine(config: Config, seconds: float, write: Write) -> list[Finding
 
 
 async def _platform(name: str, checks: Checks, config: Config, seconds: float) -> Results:
-    findings = await within(seconds, checks.check())
+    findings = await within(seconds, checks.explained(checks.check()))
     if findings and findings[0].is_failure:  # without a working token, every chat would only say the same
         return [(name, findings)]
     room = asyncio.Semaphore(CHATS_AT_ONCE)
@@ -140,7 +139,7 @@ async def _platform(name: str, checks: Checks, config: Config, seconds: float) -
         async with room:
             found = await within(seconds, check_place(checks, place))
             if place.parent in config.mirrored[name] and not any(finding.is_failure for finding in found):
-                found = [*found, *await within(seconds, checks.check_mirroring(place))]
+                found = [*found, *await within(seconds, checks.explained(checks.check_mirroring(place)))]
             return place.key, found
 
     places = [chat for chat in map(Chat.from_key, dict.fromkeys(config.named_chats())) if chat.platform == name]
@@ -164,9 +163,9 @@ async def _try_live(config: Config, chat: Chat, seconds: float, write: Write) ->
         write(f"live {chat.key}", [finding])
         findings.append(finding)
 
-    async with contextlib.AsyncExitStack() as stack:
-        channels = {channel.name: channel for channel in platform_channels(config)}
-        for channel in channels.values():
-            stack.push_async_callback(channel.close)
-        await Trial(channels[chat.platform], chat, report, seconds, pace=config.platforms[chat.platform].pace).run()
+    channel = platform_channel(config, chat.platform)
+    try:
+        await Trial(channel, chat, report, seconds, pace=config.platforms[chat.platform].pace).run()
+    finally:
+        await channel.close()
     return findings

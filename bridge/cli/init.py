@@ -192,7 +192,7 @@ class Wizard:
             if not (checks := platform_checks(config, name)):
                 return []
             try:
-                return await within(self._seconds, checks.check_key(wanted[-1]))
+                return await within(self._seconds, checks.explained(checks.check_key(wanted[-1])))
             finally:
                 self._next_steps[name] = checks.next_step
                 await checks.close()

@@ -5,7 +5,7 @@ import sys
 import time
 from argparse import Namespace
 
-from bridge.app.plugins import loading
+from bridge.app.plugins import platform_channel
 from bridge.cli.maintenance import open_tables
 from bridge.common.errors import AdminError
 from bridge.common.ids import new_id
@@ -52,10 +52,7 @@ async def _queue(settings: Settings, db: Database, places: list[Chat], announcem
     """Returns the parcels' nonces. The channels only lay the text out, and connect to nothing."""
     config, statements, nonces = settings.config, list[Statement](), []
     for chat in dict.fromkeys([await chats.present(db, place) for place in places]):
-        make_channel = config.specs[chat.platform].make_channel
-        assert make_channel
-        with loading(chat.platform):
-            channel = make_channel(config.platforms[chat.platform])
+        channel = platform_channel(config, chat.platform)
         stored, parcels = announcement.packed(channel, new_id(), settings.wording.say("reply_in_file", None))
         await channel.close()
         statements += [*stored, *(outbox.add(chat, parcel) for parcel in parcels)]

@@ -85,7 +85,7 @@ class Engine:
 
     async def run(self, drain_seconds: float = DRAIN_SECONDS, *, until_cancelled: bool = False) -> None:
         """Until no channel has more to say. What is unfinished is left to the next start."""
-        jobs = Workers[Callable[[], Awaitable[None]]](lambda job, _: job())
+        jobs = Workers[Callable[[], Awaitable[object]]](lambda job, _: job())
         try:
             await self._restore.load(self.db)
             await self.courier.recover()

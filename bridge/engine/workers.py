@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from bridge.storage.cluster import Lease
 from bridge.storage.database import Database
-from channels.backoff import Backoff
+from channels.backoff import Backoff, at_most
 
 log = logging.getLogger(__name__)
 Key = TypeVar("Key", bound=Hashable)
@@ -37,19 +37,14 @@ class Bell:
         return news
 
     async def wait(self, seconds: float | None = None) -> None:
-        timer = None if seconds is None else asyncio.get_running_loop().call_later(seconds, self.wake)
-        try:
-            await self._woken.wait()
-            self._woken.clear()
-        finally:
-            if timer:
-                timer.cancel()
+        await at_most(seconds, self._woken.wait())
+        self._woken.clear()
 
 
 class Workers(Generic[Key]):
     """`serve` reads its key's work from the database. It runs again if it fails, or is woken meanwhile."""
 
-    def __init__(self, serve: Callable[[Key, Bell], Awaitable[None]]) -> None:
+    def __init__(self, serve: Callable[[Key, Bell], Awaitable[object]]) -> None:
         self._serve = serve
         self._running: dict[Key, tuple[asyncio.Task[None], Bell]] = {}
         self._closed = False

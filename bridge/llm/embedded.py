@@ -6,7 +6,6 @@ import sys
 from pydantic import SecretStr
 
 from bridge.common import secrets
-from bridge.common.errors import AdminError
 from bridge.config.schema import DEFAULT, Config, Model
 from bridge.llm import local, prices
 from bridge.llm.endpoint import Endpoint
@@ -31,10 +30,7 @@ async def open_endpoint(label: str, model: Model, stack: contextlib.AsyncExitSta
     if model.base_url:
         return Endpoint(label, model)
     source, context_tokens = model.local or local.DEFAULT_MODEL, model.context_tokens or CONTEXT_TOKENS
-    try:
-        server = await stack.enter_async_context(local.serve(source, context_tokens=context_tokens))
-    except local.LocalModelError as error:
-        raise AdminError(str(error)) from None
+    server = await stack.enter_async_context(local.serve(source, context_tokens=context_tokens))
     secrets.remember([server.api_key])
     served = Model(
         base_url=server.base_url, name=source, api_key=SecretStr(server.api_key), context_tokens=context_tokens

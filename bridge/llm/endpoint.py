@@ -21,6 +21,7 @@ from bridge.llm.messages import BYTES_PER_TOKEN, with_notices_apart
 from bridge.llm.request import EncodedBody, Files, ModelRequest
 from bridge.llm.response import MOST_CHARACTERS, Response, TokenUsage
 from bridge.llm.resting import Resting
+from channels.errors import MALFORMED
 from turnreply import Failure
 
 DEFAULT_CONTEXT_TOKENS = 64_000
@@ -31,7 +32,6 @@ LARGE_BATCH = 64_000  # bytes; a stream that is so fast could fill aiohttp's buf
 OFF_LOOP_AT = 2000  # messages; the body for more is made in a thread
 PROBLEM_BYTES = 4096
 GATEWAY_TIMEOUTS = (504, 524)  # the model behind may have done the work all the same
-MALFORMED = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
 # Held from before a request's pictures are loaded until they have been sent.
 PictureSlot = Callable[[], AbstractAsyncContextManager[None]]
@@ -135,7 +135,7 @@ class Endpoint:
     async def _read(
         self, answer: aiohttp.ClientResponse, parser: EventParser, patience: asyncio.Timeout, stall: float
     ) -> None:
-        loop, events, into = asyncio.get_running_loop(), EventStream(parser.shape), parser.into
+        loop, events, into = asyncio.get_running_loop(), EventStream(parser.decoder), parser.into
         began = rest = 0.0
         while chunk := await self._resting.next_batch(answer, rest, loop.time() - began):
             before, finished, rest = into.size, into.finish, 0

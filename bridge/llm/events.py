@@ -1,12 +1,11 @@
 """Cuts a response's body into its JSON events."""
 
 import contextlib
-import functools
 import json
 import re
 from typing import Any
 
-import msgspec
+from msgspec.json import Decoder, decode
 
 from bridge.llm.response import MOST_CHARACTERS
 
@@ -18,8 +17,8 @@ _PAYLOAD = re.compile(rb"\ndata: ?(.*)")
 class EventStream:
     """Takes server-sent events, or the one JSON value of a server that does not stream. Raises `ValueError`."""
 
-    def __init__(self, shape: Any = Any) -> None:
-        self._decode_all = _decoder(shape).decode
+    def __init__(self, decoder: Decoder[Any]) -> None:
+        self._decode_all = decoder.decode
         self.done = False  # the server has said that nothing follows
         self._rest = bytearray()  # after the last whole line
         self._begun = bytearray()  # an event of several lines
@@ -37,7 +36,7 @@ class EventStream:
             payloads = _PAYLOAD.findall(lines)
             done = bool(payloads) and payloads[-1].strip() == DONE
             with contextlib.suppress(ValueError):
-                events = self._decode_all(b"[%b]" % b",".join(payloads[:-1] if done else payloads))
+                events: list[Any] = self._decode_all(b"[%b]" % b",".join(payloads[:-1] if done else payloads))
                 self.done = done
                 return events
         return self._one_by_one(lines.split(b"\n")[1:])
@@ -68,13 +67,8 @@ class EventStream:
         return events
 
 
-@functools.cache
-def _decoder(shape: Any) -> "msgspec.json.Decoder[list[Any]]":
-    return msgspec.json.Decoder(list[shape])
-
-
 def _parse(source: bytes) -> Any:
     try:
-        return msgspec.json.decode(source)
+        return decode(source)
     except ValueError:
         return json.loads(source)  # slower, but takes half of a surrogate pair at the end of a chunk

@@ -9,10 +9,10 @@ import aiohttp
 from yarl import URL
 
 from bridge.config.schema import Model
-from bridge.llm.endpoint import MALFORMED
 from bridge.llm.failures import ModelError, refusal
 from bridge.llm.formats import format_for
 from bridge.llm.formats.base import count
+from channels.errors import MALFORMED
 from turnreply import Failure
 
 PAGE = 1000  # the most that Anthropic and Gemini give at once, and far more than they have

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection, Sequence
 
 from bridge.storage.database import Database, Row, Statement, marks
-from bridge.storage.reports import PAGE_ROWS, Listing, page_of
+from bridge.storage.reports import PAGE_ROWS, ResultPage, page_of
 
 MOST_WORDS = 8
 SPARE_CHATS = 1000  # beyond those before a page of people, since one person may have many
@@ -49,7 +49,7 @@ def _sightings(routed: Sequence[str], private_since: float = 0) -> Statement:
 _NAME = "COALESCE(max(own_name), max(seen.name), '') AS name"
 
 
-async def people(db: Database, routed: Sequence[str], search: str, page: int) -> Listing:
+async def people(db: Database, routed: Sequence[str], search: str, page: int) -> ResultPage:
     """The latest first. Grouping all private chats is slow, so those that are recent enough for the page are tried."""
     found, person = matching(db, search, "seen.account", "seen.name"), "COALESCE(person, seen.account)"
 
@@ -70,7 +70,7 @@ async def people(db: Database, routed: Sequence[str], search: str, page: int) ->
         return rows if is_sure else await read(columns, 0, one_page)
 
     rows, (counted,) = await asyncio.gather(listed(), read(f"count(DISTINCT {person}) AS total", 0))
-    return Listing(rows, counted["total"])
+    return ResultPage(rows, counted["total"])
 
 
 async def names_of(db: Database, routed: Sequence[str], accounts: Sequence[str]) -> dict[str, str]:
@@ -80,7 +80,7 @@ async def names_of(db: Database, routed: Sequence[str], accounts: Sequence[str])
     return {row["account"]: row["name"] for row in await db.read(sql, *seen.params, *accounts)}
 
 
-async def chats(db: Database, search: str, page: int) -> Listing:
+async def chats(db: Database, search: str, page: int) -> ResultPage:
     """The latest first."""
     found = matching(db, search, "chat", "name")
     select = f"SELECT chat, name, private, account, active_at FROM chats WHERE {found.sql} AND chat NOT LIKE 'web:%/%'"

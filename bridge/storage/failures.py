@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from bridge.storage.database import Database, Row, Statement, marks
 from bridge.storage.purging import Purge, purge
-from bridge.storage.reports import REPLY, Listing, page_of
+from bridge.storage.reports import REPLY, ResultPage, page_of
 from bridge.storage.states import ParcelState, transition
 from bridge.storage.transcript import MARKER
 
@@ -23,7 +23,7 @@ _LISTED = (
 )
 
 
-async def latest(db: Database, page: int = 1) -> Listing:
+async def latest(db: Database, page: int = 1) -> ResultPage:
     return await page_of(db, Statement(_LISTED), "at DESC, kind", page)
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from bridge.common.files import written_whole
 from bridge.storage import restores
 from bridge.storage.database import Database, Statement, upsert
+from channels.backoff import at_most
 
 log = logging.getLogger(__name__)
 
@@ -69,9 +70,7 @@ class Generations:
 
     async def _try_to_advance(self) -> None:
         """A full disk must keep the bot neither from starting nor from stopping."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(0 if self._db.trouble else WRITE_SECONDS):
-                await self._advance()
+        await at_most(0 if self._db.trouble else WRITE_SECONDS, self._advance())
 
     def _beside(self) -> int:
         try:

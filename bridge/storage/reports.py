@@ -24,24 +24,24 @@ class Reports:
             yield self._db
 
 
-class Listing(NamedTuple):
+class ResultPage(NamedTuple):
     rows: list[Row]  # of one page
     total: int
 
 
-async def page_of(db: Database, select: Statement, order: str, page: int, *, is_short: bool = False) -> Listing:
+async def page_of(db: Database, select: Statement, order: str, page: int, *, is_short: bool = False) -> ResultPage:
     """Pages count from 1. A short list costs less to hold whole, and count, than to find a second time."""
     listed, skipped = f"FROM ({select.sql}) AS listed", (page - 1) * PAGE_ROWS
     shown = f"SELECT *{', count(*) OVER () AS total' if is_short else ''} {listed}"
     rows = await db.read(f"{shown} ORDER BY {order} LIMIT ? OFFSET ?", *select.params, PAGE_ROWS, skipped)
     if is_short and rows:
-        return Listing(rows, rows[0]["total"])
+        return ResultPage(rows, rows[0]["total"])
     if len(rows) < PAGE_ROWS and (rows or not skipped):
-        return Listing(rows, skipped + len(rows))
-    return Listing(rows, (await db.read(f"SELECT count(*) AS total {listed}", *select.params))[0]["total"])
+        return ResultPage(rows, skipped + len(rows))
+    return ResultPage(rows, (await db.read(f"SELECT count(*) AS total {listed}", *select.params))[0]["total"])
 
 
-async def open_work(db: Database, page: int) -> Listing:
+async def open_work(db: Database, page: int) -> ResultPage:
     """The messages, turns and replies that are not done, oldest first."""
     work = (
         "SELECT 'message' AS kind, event_id AS id, chat, state, NULL AS reason, 0 AS parcels, received_at AS at"

@@ -6,13 +6,13 @@ from collections.abc import Collection, Sequence
 from bridge.storage.database import Database, Row, Statement, marks
 from bridge.storage.directory import in_groups
 from bridge.storage.personal import among
-from bridge.storage.reports import Listing, page_of
+from bridge.storage.reports import ResultPage, page_of
 from bridge.storage.tidying import DAY, PASSING_DAYS
 
 SHOWN_CHARACTERS = 300
 
 
-async def of_person(db: Database, routed: Sequence[str], accounts: Sequence[str], page: int) -> Listing:
+async def of_person(db: Database, routed: Sequence[str], accounts: Sequence[str], page: int) -> ResultPage:
     """The latest first. No index leads from a person to their rows, so each kind is found by one that there is."""
     groups, theirs = in_groups(routed), among(accounts)
     own = await db.read(f"SELECT chat, conversation FROM chats WHERE {among(accounts, 'account')}", *accounts)

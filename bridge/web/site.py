@@ -1,4 +1,4 @@
-"""Puts the server together, and stands behind the web channel."""
+"""Puts the server together."""
 
 import asyncio
 import functools
@@ -6,15 +6,12 @@ from importlib.resources import files
 
 from aiohttp import web
 
-from bridge.common.logs import current_turn
 from bridge.engine.core import Engine
 from bridge.engine.delivery.platforms import Platform
 from bridge.engine.health import Health
-from bridge.engine.hooks.bot import Bot
-from bridge.storage import files as stored_files
-from bridge.storage import web_chats
 from bridge.web import dashboard, downloads, uploads
-from bridge.web.chat import PERSON, ChatApi
+from bridge.web.channel import WebChannel
+from bridge.web.chat import ChatApi
 from bridge.web.chat_list import ChatList
 from bridge.web.events import Events
 from bridge.web.gate import PAGES, Gate
@@ -23,8 +20,7 @@ from bridge.web.metrics import Metrics
 from bridge.web.responses import LARGEST_BODY, Problem, json_response
 from bridge.web.typesetting import Typesetting
 from channels.errors import Misconfigured
-from channels.messages import Chat, Outgoing
-from channels.web import NAME, WebChannel
+from channels.web import NAME
 
 MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
@@ -37,16 +33,13 @@ class Site:
 
     def attach(self) -> None:
         engine = self._engine
-        engine.platforms[NAME] = platform = Platform(WebChannel(self), engine.settings)
+        engine.platforms[NAME] = platform = Platform(WebChannel(self._db, self._events, self.serve), engine.settings)
         engine.registry.before_turn.insert(0, self._events.turn_began)
         engine.registry.after_commit += [self._events.turn_ended, self._metrics.turn_ended]
 
         engine.registry.on_change.append(self._events.changed)
-
-        async def listen(_: Bot) -> None:
-            await engine.listen(platform)
-
-        engine.registry.jobs += [listen, lambda _: self._events.relay(), lambda _: uploads.keep_tidy(self._db)]
+        engine.registry.jobs += [lambda _: engine.listen(platform), lambda _: self._events.relay()]
+        engine.registry.jobs.append(lambda _: uploads.keep_tidy(self._db))
 
     async def serve(self) -> None:
         config, gate = self._engine.settings.config.web, Gate(self._engine.settings.config, self._db)
@@ -57,26 +50,6 @@ class Site:
                 await asyncio.Event().wait()
         except Misconfigured as error:
             raise Misconfigured(f"{error} The bot runs without its web pages.") from None
-
-    async def show(self, chat: Chat, message: Outgoing) -> None:
-        if not await web_chats.is_reply(self._db, message.nonce):  # a reply is shown from the transcript
-            await self._db.write(*web_chats.add_note(chat, PERSON, message))
-            self._events.tell("note", chat, message.nonce)
-
-    async def change(self, chat: Chat, message_id: str, message: Outgoing) -> None:
-        await self._db.write(web_chats.change_note(message_id, message))
-        self._events.tell("note", chat, message_id)
-
-    async def show_files(self, chat: Chat, message: Outgoing) -> None:
-        if turn_id := await web_chats.turn_of(self._db, message.nonce):
-            self._events.tell("files", chat, turn_id)
-
-    async def uploaded(self, file_id: str) -> bytes | None:
-        file = await stored_files.load(self._db, file_id)
-        return file.data if file else None
-
-    def preview(self, chat: Chat, text: str) -> None:
-        self._events.tell("preview", chat, current_turn.get() or "", text)
 
     def _application(self, gate: Gate) -> web.Application:
         async def socket(request: web.Request) -> web.WebSocketResponse:

@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import urljoin
 
@@ -12,7 +11,8 @@ from discord.http import HTTPClient, Ratelimit, Route
 from discord.utils import DISCORD_EPOCH, MISSING
 
 from channels import network
-from channels.errors import FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
+from channels.errors import FormatRejected, OutcomeUnknown, Refusal, RetryLater, SendError, TokenRefused
+from channels.network import network_errors
 
 Payload = dict[str, Any]
 
@@ -25,16 +25,6 @@ PAGE_SIZE = 100
 BAD_CONTENT_CODES = (50006, 50035, 200000, 240000)  # empty, malformed, stopped by AutoMod, a harmful link
 
 
-class Refusal(Rejected):
-    def __init__(self, reason: str, code: int) -> None:
-        super().__init__(reason)
-        self.code = code
-
-
-class TokenRefused(RetryLater):
-    """No permanent refusal: replies wait for the admin to mend the token."""
-
-
 def snowflake_at(moment: float) -> int:
     """The smallest id that Discord can give out at a Unix time."""
     return max(0, int(moment * 1000) - DISCORD_EPOCH) << 22
@@ -42,17 +32,6 @@ def snowflake_at(moment: float) -> int:
 
 def time_of(snowflake: str) -> float:
     return ((int(snowflake) >> 22) + DISCORD_EPOCH) / 1000
-
-
-@contextmanager
-def network_errors() -> Iterator[None]:
-    """aiohttp's errors can quote a URL or headers, and so a token. Only their type is passed on."""
-    try:
-        yield
-    except aiohttp.ClientConnectorError as error:
-        raise RetryLater(f"cannot reach Discord ({type(error).__name__})") from None
-    except (aiohttp.ClientError, OSError, ValueError) as error:
-        raise OutcomeUnknown(f"no answer from Discord ({type(error).__name__})") from None
 
 
 class Bucket(Ratelimit):
@@ -99,6 +78,12 @@ class Api(HTTPClient):
         self._application_id = self._application_id or (await self.call("GET", "/oauth2/applications/@me"))["id"]
         return self._application_id
 
+    async def channel(self, channel_id: str) -> Payload:
+        return dict(await self.call("GET", "/channels/{channel_id}", channel_id=channel_id))
+
+    async def member(self, server: str, user: str) -> Payload:
+        return dict(await self.call("GET", "/guilds/{guild_id}/members/{user_id}", guild_id=server, user_id=user))
+
     async def message(self, channel_id: str, message_id: str) -> Payload:
         path = "/channels/{channel_id}/messages/{message_id}"
         return dict(await self.call("GET", path, channel_id=channel_id, message_id=message_id))
@@ -144,7 +129,7 @@ class Api(HTTPClient):
             await self.static_login(self._bot_token)  # the only way to make the SDK open its session
         route.url = self._url + route.url.removeprefix(Route.BASE)
         options.setdefault("timeout", CALL_TIMEOUT)
-        with network_errors():
+        with network_errors("Discord"):
             # Raising from aiohttp's hook passes by the SDK's retries of 429 and 5xx.
             result = await super().request(route, raise_for_status=self._raise_for_status, **options)
         if result and isinstance(result, str):

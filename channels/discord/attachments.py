@@ -1,18 +1,16 @@
 """Describes a message's attachments, and fetches them later, when their signed addresses may have expired."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from mimetypes import guess_type
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-import aiohttp
-
 from channels import network
-from channels.discord.api import FILE_TIMEOUT, Api, Payload, network_errors
+from channels.discord.api import FILE_TIMEOUT, Api, Payload
 from channels.errors import Rejected, RetryLater
 from channels.messages import Attachment
+from channels.network import network_errors
 
 KINDS: dict[str, Literal["image", "audio", "video"]] = {"image": "image", "audio": "audio", "video": "video"}
 SPOILER_PREFIX, SPOILER_FLAG = "SPOILER_", 1 << 3
@@ -88,15 +86,9 @@ def _addresses(part: object) -> Iterator[str]:
 
 async def _fetch(url: str, limit: int) -> bytes:
     """Outside the SDK, which cannot stop early."""
-    data = io.BytesIO()  # which gives up its content without a copy
-    with network_errors():
-        async with (
-            aiohttp.ClientSession(connector=network.connector(), timeout=FILE_TIMEOUT) as session,
-            session.get(url, allow_redirects=False) as response,
-        ):
+    with network_errors("Discord"):
+        async with network.session(timeout=FILE_TIMEOUT) as http, http.get(url, allow_redirects=False) as response:
             if response.status != 200:
                 passing = response.status == 429 or response.status >= 500
                 raise (RetryLater if passing else Rejected)(f"Discord's file server answered {response.status}")
-            while data.tell() <= limit and (chunk := await response.content.readany()):
-                data.write(chunk)
-    return data.getvalue()
+            return await network.read_up_to(response, limit)

@@ -5,20 +5,21 @@ import contextlib
 import json
 import re
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from discord.http import Route
 
 from channels.contract import Capabilities, Channel, Host, Rate
 from channels.discord import attachments, threads, webhooks
-from channels.discord.api import FILE_TIMEOUT, UNKNOWN_MESSAGE, UNKNOWN_WEBHOOK, Api, Payload, Refusal, snowflake_at
+from channels.discord.api import FILE_TIMEOUT, UNKNOWN_MESSAGE, UNKNOWN_WEBHOOK, Api, Payload, snowflake_at
 from channels.discord.directory import channel_of
 from channels.discord.gateway import TOKEN_ADVICE
 from channels.discord.interactions import button_rows
 from channels.discord.receiver import Receiver
 from channels.discord.render import DiscordRenderer, literal
-from channels.errors import Misconfigured, Rejected
+from channels.discord.spec import DiscordKeys
+from channels.errors import Misconfigured, Refusal, Rejected, unless_refused
 from channels.messages import Attachment, Bubble, Chat, Incoming, Outgoing, Upload, VoiceNote
 
 TOKEN_SHAPE = re.compile(r"[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
@@ -48,9 +49,9 @@ class DiscordChannel(Channel):
         aliases=True,
     )
 
-    def __init__(self, token: str, api_url: str | None = None) -> None:
-        self._token_is_well_formed = bool(TOKEN_SHAPE.fullmatch(token.strip()))
-        self._api = Api(token.strip(), api_url)
+    def __init__(self, keys: DiscordKeys) -> None:
+        self._token_is_well_formed = bool(TOKEN_SHAPE.fullmatch(token := keys.token.get_secret_value().strip()))
+        self._api = Api(token, keys.api_url)
         self._webhooks = webhooks.Webhooks(self._api)
 
     async def listen(self, host: Host) -> None:
@@ -101,19 +102,17 @@ class DiscordChannel(Channel):
     async def edit(self, chat: Chat, message_id: str, message: Outgoing) -> None:
         if message.alias:
             body = _body(message.alias.bubble)
-            with _unless(UNKNOWN_MESSAGE, UNKNOWN_WEBHOOK):  # then the bot may have posted it itself
+            with unless_refused(UNKNOWN_MESSAGE, UNKNOWN_WEBHOOK):  # then the bot may have posted it itself
                 await self._reopening(chat, partial(self._webhooks.change, "PATCH", chat, message_id, body))
                 return
         await self._change("PATCH", chat, message_id, _own_body(message))
 
     async def delete(self, chat: Chat, message_id: str) -> None:
-        with _unless(UNKNOWN_MESSAGE):
-            try:
+        with unless_refused(UNKNOWN_MESSAGE):
+            with unless_refused(MISSING_PERMISSIONS):
                 await self._change("DELETE", chat, message_id)
-            except Refusal as refusal:
-                if refusal.code != MISSING_PERMISSIONS:
-                    raise
-                await self._reopening(chat, partial(self._webhooks.change, "DELETE", chat, message_id))
+                return
+            await self._reopening(chat, partial(self._webhooks.change, "DELETE", chat, message_id))
 
     async def react(self, chat: Chat, message_id: str, reaction: str, added: bool = True) -> None:
         path = "/channels/{channel_id}/messages/{message_id}/reactions/{emoji}/@me"
@@ -123,10 +122,10 @@ class DiscordChannel(Channel):
     async def open_thread(self, chat: Chat, message_id: str, title: str) -> Chat:
         path, name = "/channels/{channel_id}/messages/{message_id}/threads", title.strip()[:LONGEST_TITLE] or NO_TITLE
         try:
-            with _unless(THREAD_EXISTS):
+            with unless_refused(THREAD_EXISTS):
                 await self._api.call("POST", path, {"name": name}, channel_id=chat.id, message_id=message_id)
         except Refusal:  # a member may have opened it, where the bot may not
-            await self._api.call("GET", "/channels/{channel_id}", channel_id=message_id)
+            await self._api.channel(message_id)
         return Chat(self.name, chat.id, message_id)
 
     async def clear_title(self, thread: Chat) -> None:
@@ -147,15 +146,9 @@ class DiscordChannel(Channel):
         return await threads.latest(self._api, chat, most)
 
     async def roles(self, chat: Chat, server: str | None, sender_id: str) -> tuple[str, ...] | None:
-        if not server:
-            return ()
-        try:
-            path = "/guilds/{guild_id}/members/{user_id}"
-            return tuple((await self._api.call("GET", path, guild_id=server, user_id=sender_id))["roles"])
-        except Refusal as refusal:
-            if refusal.code in NOT_A_MEMBER:
-                return None
-            raise
+        with unless_refused(*NOT_A_MEMBER):
+            return tuple((await self._api.member(server, sender_id))["roles"]) if server else ()
+        return None
 
     def link(self, chat: Chat, server: str | None, message_id: str) -> str | None:
         return f"https://discord.com/channels/{server or '@me'}/{channel_of(chat)}/{message_id}"
@@ -173,13 +166,13 @@ class DiscordChannel(Channel):
         body = _own_body(message) | {"nonce": message.nonce, "enforce_nonce": True} | flags
         if target := _reply_target(message):
             reference = {"message_id": target, "fail_if_not_exists": False}
-            with _unless(*MAY_NOT_REPLY):
+            with unless_refused(*MAY_NOT_REPLY):
                 return await self._post_as_bot(chat, request(body | {"message_reference": reference}))
         return await self._post_as_bot(chat, request(body))
 
     async def _post_as_bot(self, chat: Chat, request: Payload) -> str:
         route = Route("POST", "/channels/{channel_id}/messages", channel_id=channel_of(chat))
-        with _unless(UNKNOWN_MESSAGE):
+        with unless_refused(UNKNOWN_MESSAGE):
             return str((await self._api.request(route, **request))["id"])
         # An earlier attempt arrived and has been deleted. This id sorts where a new message would.
         return str(snowflake_at(time.time()))
@@ -190,21 +183,11 @@ class DiscordChannel(Channel):
 
     async def _reopening(self, chat: Chat, call: Callable[[], Awaitable[None]]) -> None:
         """Only a send reopens a thread by itself."""
-        with _unless(THREAD_ARCHIVED):
+        with unless_refused(THREAD_ARCHIVED):
             await call()
             return
         await self._api.call("PATCH", "/channels/{channel_id}", {"archived": False}, channel_id=channel_of(chat))
         await call()
-
-
-@contextlib.contextmanager
-def _unless(*codes: int) -> Iterator[None]:
-    """Goes on after the block if it is refused with one of these."""
-    try:
-        yield
-    except Refusal as refusal:
-        if refusal.code not in codes:
-            raise
 
 
 def _content(bubble: Bubble) -> str:

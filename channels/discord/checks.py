@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from discord import ApplicationFlags, ChannelType, Permissions
 
 from channels.checks import CAN_CHAT, Checks, Finding, failed, ok, unreachable, warning
-from channels.discord.api import Api, Payload, TokenRefused
+from channels.discord.api import Api, Payload
 from channels.discord.channel import TOKEN_SHAPE
 from channels.discord.directory import FORUM_TYPES, THREAD_TYPES, channel_of
 from channels.discord.gateway import TOKEN_ADVICE, WITHOUT_CONTENT
-from channels.errors import Rejected, SendError
+from channels.discord.spec import DiscordKeys
+from channels.errors import Rejected, SendError, TokenRefused
 from channels.messages import Chat
 
 NEEDED = Permissions(
@@ -28,17 +29,14 @@ PORTAL = "In the Discord developer portal, open your application"
 
 
 class DiscordChecks(Checks):
-    def __init__(self, token: str, api_url: str | None = None) -> None:
-        self._token = token
-        self._api = Api(token, api_url)
+    def __init__(self, keys: DiscordKeys) -> None:
+        self._token = keys.token.get_secret_value()
+        self._api = Api(self._token, keys.api_url)
 
     async def check(self) -> list[Finding]:
-        try:
-            me = await self._me()
-            application = await self._api.call("GET", "/oauth2/applications/@me")
-            servers = await self._api.call("GET", "/users/@me/guilds")
-        except SendError as error:
-            return [_failure(error)]
+        me = await self._me()
+        application = await self._api.call("GET", "/oauth2/applications/@me")
+        servers = await self._api.call("GET", "/users/@me/guilds")
         invite_link = (
             f"https://discord.com/oauth2/authorize?client_id={application['id']}"
             f"&scope=bot+applications.commands&permissions={INVITED_WITH.value}"
@@ -58,27 +56,22 @@ class DiscordChecks(Checks):
     async def check_chat(self, chat: Chat) -> list[Finding]:
         try:
             me = await self._me()
-            channel = await self._channel(channel_of(chat))
+            channel = await self._api.channel(channel_of(chat))
             if not (server_id := channel.get("guild_id")):
                 return [ok("The bot knows this DM. Only a message can show whether the person takes it.")]
             in_thread = channel["type"] in THREAD_TYPES
-            parent = await self._channel(channel["parent_id"]) if in_thread else channel
+            parent = await self._api.channel(channel["parent_id"]) if in_thread else channel
             granted = await self._granted(server_id, parent, me["id"])
         except Rejected as error:
             return [failed(f"{error}.", "Check the id, invite the bot to that server, and give it View Channel there.")]
-        except SendError as error:
-            return [_failure(error)]
         if parent["id"] != chat.id:
             actual = Chat("discord", parent["id"], channel["id"] if in_thread else None)
             return [failed("A thread is named by its channel and its own id.", f"Name this one as {actual.key}.")]
         return list(_faults(channel, granted)) or [CAN_CHAT]
 
     async def check_mirroring(self, chat: Chat) -> list[Finding]:
-        try:
-            me, channel = await self._me(), await self._channel(chat.id)
-            granted = await self._granted(channel["guild_id"], channel, me["id"]) if "guild_id" in channel else None
-        except SendError as error:
-            return [_failure(error)]
+        me, channel = await self._me(), await self._api.channel(chat.id)
+        granted = await self._granted(channel["guild_id"], channel, me["id"]) if "guild_id" in channel else None
         lacking = [name for name in FOR_MIRRORING if granted is not None and not getattr(granted, name)]
         return [
             warning(f"The bot lacks {_label(name)} there, so {FOR_MIRRORING[name]}.", PERMISSION_REMEDY)
@@ -92,6 +85,11 @@ class DiscordChecks(Checks):
         except SendError:
             return False
 
+    def explain(self, error: Exception) -> Finding:
+        if isinstance(error, TokenRefused):
+            return failed(f"The token is not valid: {error}.", TOKEN_ADVICE)
+        return unreachable("discord", error)
+
     async def close(self) -> None:
         await self._api.close()
 
@@ -101,12 +99,8 @@ class DiscordChecks(Checks):
         return dict(await self._api.call("GET", "/users/@me"))
 
     async def _granted(self, server_id: str, channel: Payload, bot_id: str) -> Permissions:
-        server = await self._server(server_id)
-        member = await self._api.call("GET", "/guilds/{guild_id}/members/{id}", guild_id=server_id, id=bot_id)
+        server, member = await self._server(server_id), await self._api.member(server_id, bot_id)
         return _permissions(server, channel, bot_id, member["roles"])
-
-    async def _channel(self, channel_id: str) -> Payload:
-        return dict(await self._api.call("GET", "/channels/{channel_id}", channel_id=channel_id))
 
     async def _server(self, server_id: str) -> Payload:
         return dict(await self._api.call("GET", "/guilds/{guild_id}", guild_id=server_id))
@@ -114,12 +108,6 @@ class DiscordChecks(Checks):
 
 def _label(permission: str) -> str:
     return permission.replace("_", " ").title()
-
-
-def _failure(error: SendError) -> Finding:
-    if isinstance(error, TokenRefused):
-        return failed(f"The token is not valid: {error}.", TOKEN_ADVICE)
-    return unreachable("discord", error)
 
 
 def _permissions(server: Payload, channel: Payload, bot_id: str, roles: list[str]) -> Permissions:

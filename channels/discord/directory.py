@@ -1,9 +1,9 @@
 """The little that must be remembered about servers and channels, since a message does not say it."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import dataclass
 
+from channels.backoff import at_most
 from channels.discord.api import Api, Payload
 from channels.messages import Chat
 
@@ -52,9 +52,7 @@ class Directory:
     async def await_servers(self) -> None:
         """They are announced one by one after READY, but not while they have an outage."""
         if self.missing_servers:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LONGEST_SERVER_WAIT):
-                    await self._announced.wait()
+            await at_most(LONGEST_SERVER_WAIT, self._announced.wait())
 
     def add_server(self, server: Payload) -> None:
         for role in server["roles"]:
@@ -81,6 +79,4 @@ class Directory:
         self.places.pop(channel["id"], None)
 
     async def place(self, channel_id: str) -> Place:
-        if known := self.places.get(channel_id):
-            return known
-        return self.add_channel(await self._api.call("GET", "/channels/{channel_id}", channel_id=channel_id))
+        return self.places.get(channel_id) or self.add_channel(await self._api.channel(channel_id))

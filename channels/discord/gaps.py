@@ -6,7 +6,6 @@ import math
 import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
-from typing import cast
 
 from channels.arrivals import Arrivals
 from channels.catchup import CatchUp
@@ -15,8 +14,8 @@ from channels.discord.api import PAGE_SIZE, Api, Payload, snowflake_at
 from channels.discord.directory import Directory, channel_of
 from channels.discord.inbound import Reader
 from channels.discord.origins import Origins
-from channels.discord.retrying import BAD_DATA, insist
-from channels.errors import Rejected
+from channels.discord.retrying import insist, member_if_present
+from channels.errors import MALFORMED, Rejected
 from channels.messages import Chat, Incoming
 
 log = logging.getLogger(__name__)
@@ -60,7 +59,7 @@ class Gaps:
             event = replace(event, cursor=min(event.cursor, self._horizon, key=int))
         try:
             await insist(lambda: self._host.accept(event))
-        except BAD_DATA:
+        except MALFORMED:
             log.exception("An event in %s cannot be stored, and was skipped", event.chat.key)
 
     async def bookmarks(self, active_since: float, after: Bookmark | None) -> Sequence[Bookmark]:
@@ -116,7 +115,7 @@ class Gaps:
                 try:
                     if int(message["id"]) > heard and self._reader.is_for_host(message):
                         yield await self._as_if_live(message, members, too_old=int(message["id"]) < limit)
-                except BAD_DATA:
+                except MALFORMED:
                     log.exception("A missed message in %s cannot be read, and was skipped", chat.key)
             if len(page) < PAGE_SIZE:
                 return
@@ -131,14 +130,7 @@ class Gaps:
         author = message["author"]["id"]
         needs_roles = "webhook_id" not in message and (not too_old or self._reader.is_addressed(message))
         if place.server and needs_roles and author not in members:
-            members[author] = await self._member(place.server, author)
+            members[author] = await member_if_present(self._api, place.server, author)
         message = message | {"member": members.get(author)}
         event = self._reader.message(message, place)
         return event if too_old else await self._origins.complete(event, message, place)
-
-    async def _member(self, server: str, user: str) -> Payload | None:
-        try:
-            path = "/guilds/{guild_id}/members/{user_id}"
-            return cast(Payload, await insist(lambda: self._api.call("GET", path, guild_id=server, user_id=user)))
-        except Rejected:
-            return None  # they have left

@@ -8,7 +8,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
@@ -16,11 +15,12 @@ import discord
 import yarl
 from discord.gateway import DiscordWebSocket, ReconnectWebSocket
 
-from channels.backoff import Backoff
+from channels.backoff import Backoff, at_most
 from channels.bursts import Burst
 from channels.contract import Host
-from channels.discord.api import Api, Payload, TokenRefused, network_errors
-from channels.errors import Misconfigured, SendError
+from channels.discord.api import Api, Payload
+from channels.errors import Misconfigured, SendError, TokenRefused
+from channels.network import network_errors
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class Gateway:
     async def run(self) -> NoReturn:
         while True:
             try:
-                with network_errors():
+                with network_errors("Discord"):
                     await self._receive(await self._connect())
             except TokenRefused:
                 raise Misconfigured(TOKEN_REFUSED) from None
@@ -151,6 +151,4 @@ class Gateway:
                 self._backoff.reset()
             if socket.socket.close_code in SESSION_LOST_CODES:
                 self._socket = None
-            with suppress(TimeoutError):
-                async with asyncio.timeout(1):
-                    await socket.close(close_code)
+            await at_most(1, socket.close(close_code))

@@ -8,11 +8,11 @@ from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from channels.discord.api import UNKNOWN_MESSAGE, Api, Payload, Refusal
+from channels.discord.api import UNKNOWN_MESSAGE, Api, Payload
 from channels.discord.directory import FORUM_TYPES, PRIVATE_THREAD, Directory, Place, channel_of
 from channels.discord.inbound import Reader
-from channels.discord.retrying import BAD_DATA, insist
-from channels.errors import Rejected
+from channels.discord.retrying import insist
+from channels.errors import MALFORMED, Rejected, unless_refused
 from channels.messages import Incoming, Quote
 
 log = logging.getLogger(__name__)
@@ -64,13 +64,10 @@ class Origins:
     async def _fetch_starter(self, thread: str, place: Place) -> Quote:
         """It has the thread's id. A forum keeps it in the thread, and any other channel in itself."""
         parent = await self._directory.place(place.chat.id)
-        try:
+        with unless_refused(UNKNOWN_MESSAGE):
             message = await self._api.message(thread if parent.type in FORUM_TYPES else parent.chat.id, thread)
-        except Refusal as refusal:
-            if refusal.code != UNKNOWN_MESSAGE:
-                raise
-            return Quote(thread)
-        return Quote(thread) if message["type"] == THREAD_CREATED else self._reader.quote(message, place)
+            return Quote(thread) if message["type"] == THREAD_CREATED else self._reader.quote(message, place)
+        return Quote(thread)
 
     async def _replied_to(self, message_id: str, place: Place) -> Quote:
         return self._reader.quote(await self._api.message(channel_of(place.chat), message_id), place)
@@ -79,6 +76,6 @@ class Origins:
         try:
             async with asyncio.timeout(PATIENCE):
                 return await insist(lambda: fetch(message_id, place))
-        except (Rejected, TimeoutError, *BAD_DATA) as error:
+        except (Rejected, TimeoutError, *MALFORMED) as error:
             log.warning("Cannot fetch a message that is shown above another in %s: %r", place.chat.key, error)
             return Quote(message_id, missing=True)

@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 
 from channels.discord.api import PAGE_SIZE, Api, Payload
 from channels.discord.directory import Directory, channel_of
 from channels.discord.inbound import Reader
-from channels.discord.retrying import BAD_DATA, insist
-from channels.errors import Rejected
+from channels.discord.retrying import insist, member_if_present
+from channels.errors import MALFORMED
 from channels.messages import Chat, Incoming
 
 log = logging.getLogger(__name__)
@@ -33,20 +32,16 @@ async def latest(api: Api, chat: Chat, most: int) -> list[Incoming]:
         try:
             if reader.is_for_host(message):
                 events.append(reader.message(message | {"member": members.get(message["author"]["id"])}, place))
-        except BAD_DATA:
+        except MALFORMED:
             log.exception("A message in %s cannot be read, and was skipped", chat.key)
     return events
 
 
-async def _members(api: Api, server: str, users: set[str]) -> dict[str, Payload]:
-    """History leaves out the authors' roles, on which access depends. Someone who has left has none."""
-    members, slots = {}, asyncio.Semaphore(LOOKUPS_AT_ONCE)
+async def _members(api: Api, server: str, users: set[str]) -> dict[str, Payload | None]:
+    slots = asyncio.Semaphore(LOOKUPS_AT_ONCE)
 
-    async def look_up(user: str) -> None:
+    async def look_up(user: str) -> tuple[str, Payload | None]:
         async with slots:
-            with suppress(Rejected):
-                path = "/guilds/{guild_id}/members/{user_id}"
-                members[user] = await insist(lambda: api.call("GET", path, guild_id=server, user_id=user))
+            return user, await member_if_present(api, server, user)
 
-    await asyncio.gather(*map(look_up, users))
-    return members
+    return dict(await asyncio.gather(*map(look_up, users)))

@@ -13,9 +13,9 @@ from weakref import WeakValueDictionary
 
 from discord.http import Route
 
-from channels.discord.api import UNKNOWN_WEBHOOK, WRONG_WEBHOOK_TOKEN, Api, Payload, Refusal
+from channels.discord.api import UNKNOWN_WEBHOOK, WRONG_WEBHOOK_TOKEN, Api, Payload
 from channels.discord.directory import channel_of
-from channels.errors import Rejected, SendError
+from channels.errors import Refusal, Rejected, SendError
 from channels.messages import Alias, Chat
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ class Webhooks:
         is_readable = True
         try:
             # Without the permission a list of messages is merely empty, but asking for one is refused.
-            channel = await self._api.call("GET", "/channels/{channel_id}", channel_id=channel_of(chat))
+            channel = await self._api.channel(channel_of(chat))
             await self._api.message(channel["id"], channel.get("last_message_id") or channel["id"])
         except Refusal as refusal:
             is_readable = refusal.code not in NO_ACCESS

@@ -9,18 +9,18 @@ from urllib.parse import quote
 import aiohttp
 from yarl import URL
 
-from channels.errors import FormatRejected, Misconfigured, OutcomeUnknown, Rejected, RetryLater
+from channels import network
+from channels.errors import FormatRejected, Misconfigured, OutcomeUnknown, Refusal, Rejected, RetryLater, unless_refused
 from channels.matrix.events import Json, get
-from channels.network import connector
 
 CALL_SECONDS, FILE_SECONDS = 60, 300
 PAGE = 100
 
 
-class Refusal(Rejected):
+class HomeserverRefusal(Refusal):
     def __init__(self, status: int, body: Json) -> None:
-        self.status, self.body, self.code = status, body, get(str, body, "errcode")
-        super().__init__(f"the homeserver answered {status} {self.code}: {get(str, body, 'error')[:200]}")
+        self.status, self.body, code = status, body, get(str, body, "errcode")
+        super().__init__(f"the homeserver answered {status} {code}: {get(str, body, 'error')[:200]}", code)
 
 
 class LoggedOut(RetryLater):
@@ -49,12 +49,9 @@ class Api:
 
     async def find(self, where: str, **query: str | int) -> Json | None:
         """None if there is no such thing."""
-        try:
+        with unless_refused("M_NOT_FOUND"):
             return await self.get(where, **query)
-        except Refusal as refusal:
-            if refusal.code != "M_NOT_FOUND":
-                raise
-            return None
+        return None
 
     async def put(self, where: str, body: Json) -> Json:
         return await self._call("PUT", where, body, {})
@@ -90,14 +87,12 @@ class Api:
         server, _, media = uri.removeprefix("mxc://").partition("/")
         if not (uri.startswith("mxc://") and server.strip(".") and media.strip(".")):
             raise Rejected("the file has no Matrix address")
-        where, data = path("media", "download", server, media, under="client/v1"), bytearray()
+        where = path("media", "download", server, media, under="client/v1")
         with _translated("GET"):
             async with self._request("GET", where, {}, None, "", FILE_SECONDS) as answer:
                 if not answer.ok:
                     await _body(answer, "GET")
-                while len(data) <= limit and (chunk := await answer.content.read(1 << 16)):
-                    data += chunk
-        return bytes(data)
+                return await network.read_up_to(answer, limit)
 
     async def close(self) -> None:
         if self._http:
@@ -113,7 +108,7 @@ class Api:
         self, method: str, where: str, query: dict[str, str | int], data: bytes | None, mime: str, seconds: float
     ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
         if not self._http:
-            self._http = aiohttp.ClientSession(connector=connector(), cookie_jar=aiohttp.DummyCookieJar())
+            self._http = network.session()
             self._http._retry_connection = False  # aiohttp would repeat a PUT unseen
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         return self._http.request(
@@ -160,6 +155,6 @@ async def _body(answer: aiohttp.ClientResponse, method: str) -> Json:
     if status == 413 or code in ("M_TOO_LARGE", "M_BAD_JSON"):
         raise FormatRejected(f"the homeserver refused the content ({status} {code})")
     if 400 <= status < 500 and (code or "flows" in body):
-        raise Refusal(status, body)
+        raise HomeserverRefusal(status, body)
     # Anything else may come from a proxy in front of a homeserver that is restarting.
     raise (RetryLater if method == "GET" else OutcomeUnknown)(f"no Matrix answer from the homeserver ({status})")

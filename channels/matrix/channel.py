@@ -4,9 +4,9 @@ import uuid
 from urllib.parse import quote
 
 from channels.contract import Capabilities, Channel, Host, Rate
-from channels.errors import Rejected
+from channels.errors import Rejected, unless_refused
 from channels.matrix import files
-from channels.matrix.api import Refusal, compact, path
+from channels.matrix.api import compact, path
 from channels.matrix.client import Client
 from channels.matrix.content import HTML
 from channels.matrix.events import MESSAGE, NONCE, REACTION, RELATION, Json, get, is_redacted, sent_at
@@ -90,11 +90,8 @@ class MatrixChannel(Channel):
                 if get(str, event, "content", RELATION, "key") == reaction:
                     await self._redact(room, event)
             return
-        try:
+        with unless_refused("M_DUPLICATE_ANNOTATION"):
             await self._client.put(room, REACTION, {RELATION: relation}, uuid.uuid4().hex)
-        except Refusal as refusal:
-            if refusal.code != "M_DUPLICATE_ANNOTATION":
-                raise
 
     async def open_thread(self, chat: Chat, message_id: str, title: str) -> Chat:
         """Its first reply opens it."""

@@ -6,8 +6,8 @@ import secrets
 import sqlite3
 
 from channels.checks import CAN_CHAT, Checks, Finding, failed, ok, warning
-from channels.errors import Misconfigured, SendError
-from channels.matrix.api import Api, LoggedOut, Refusal, path
+from channels.errors import Misconfigured, Refusal, SendError
+from channels.matrix.api import Api, LoggedOut, path
 from channels.matrix.client import DEVICE, TOKEN
 from channels.matrix.cross_signing import RESET, is_cross_signed, published_keys
 from channels.matrix.events import ENCRYPTED, ENCRYPTION, MESSAGE, REACTION, Json, get
@@ -44,8 +44,6 @@ class MatrixChecks(Checks):
             return [failed(str(error), "")]
         except (Refusal, LoggedOut) as error:
             return [failed(f"The login failed: {error}.", "Check user and password under [matrix].")]
-        except SendError as error:
-            return [failed(f"The call failed: {error}.", ADDRESS)]
         return findings
 
     async def check_chat(self, chat: Chat) -> list[Finding]:
@@ -54,8 +52,6 @@ class MatrixChecks(Checks):
         except Refusal:
             remedy = "Invite it from an admitted account, while it runs. A room's id is in its advanced settings."
             return [failed("The bot is not in that room.", remedy)]
-        except SendError as error:
-            return [failed(f"The call failed: {error}.", ADDRESS)]
         if not self._may_send(state, ENCRYPTED if ENCRYPTION in state else MESSAGE):
             return [failed("The bot may not write there.", "Raise its power level in the room's settings.")]
         return [CAN_CHAT]
@@ -67,6 +63,9 @@ class MatrixChecks(Checks):
         if not self._may_send(state, REACTION):
             findings.append(warning("The bot may not react there.", "Raise its power level in the room's settings."))
         return findings
+
+    def explain(self, error: Exception) -> Finding:
+        return failed(f"The call failed: {error}.", ADDRESS)
 
     async def close(self) -> None:
         if self._api.token and not self._device:

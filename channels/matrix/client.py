@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator
 
 from peewee import DatabaseError
 
-from channels.errors import Misconfigured, Rejected
-from channels.matrix.api import Api, LoggedOut, Refusal, path
+from channels.errors import Misconfigured, Refusal, Rejected
+from channels.matrix.api import Api, LoggedOut, path
 from channels.matrix.cross_signing import cross_sign
 from channels.matrix.encryption import Encryption
 from channels.matrix.events import ENCRYPTED, NONCE, RELATION, Json
 from channels.matrix.ids import is_event_id, is_private, room_of
 from channels.matrix.olm import Machine
-from channels.matrix.rooms import Rooms
+from channels.matrix.rooms import RoomStates
 from channels.matrix.spec import MatrixKeys
 from channels.matrix.store import Store, account_folder, unusable
 from channels.messages import Chat
@@ -27,7 +27,7 @@ class Client:
     def __init__(self, keys: MatrixKeys) -> None:
         self.user, self._password = keys.user, keys.password
         self.api, self.store = Api(keys.url), Store(account_folder(keys.key_folder, keys.user))
-        self.rooms = Rooms(self.api, self.store, keys.user)
+        self.rooms = RoomStates(self.api, self.store, keys.user)
         self._device = ""
 
     async def connect(self) -> None:

@@ -4,7 +4,7 @@ import logging
 
 from vodozemac import Account
 
-from channels.matrix.api import Api, Refusal, compact, password_proof, path
+from channels.matrix.api import Api, HomeserverRefusal, compact, password_proof, path
 from channels.matrix.events import Json, get
 from channels.matrix.store import Store
 
@@ -36,7 +36,7 @@ async def cross_sign(api: Api, store: Store, password: str, device: Json) -> Non
             signed = {user: {device["device_id"]: _signed(device, self_signing)}}
             if (await api.post(path("keys", "signatures", "upload"), signed)).get("failures"):
                 log.warning("The homeserver refused the signature of the bot's device.")
-    except Refusal as refusal:
+    except HomeserverRefusal as refusal:
         log.warning("The bot's device is not cross-signed, so some apps will not talk to it: %s. %s", refusal, RESET)
 
 
@@ -53,7 +53,7 @@ async def _publish(api: Api, keys: Json, proof: Json) -> None:
     where = path("keys", "device_signing", "upload")
     try:
         await api.post(where, keys)
-    except Refusal as refusal:
+    except HomeserverRefusal as refusal:
         if refusal.status != 401:
             raise
         await api.post(where, keys | {"auth": proof | {"session": refusal.body.get("session")}})

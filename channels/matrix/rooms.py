@@ -40,7 +40,7 @@ class RoomState:
             self.encrypted = True
 
 
-class Rooms:
+class RoomStates:
     def __init__(self, api: Api, store: Store, user: str) -> None:
         self._api, self._store, self._user = api, store, user
         self._direct_path = path("user", user, "account_data", "m.direct")

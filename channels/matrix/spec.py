@@ -1,14 +1,14 @@
 import re
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, SecretStr, field_validator
 
-from channels.checks import Checks
-from channels.contract import Channel
 from channels.errors import Misconfigured
 from channels.matrix.ids import CHAT_ID, NAME, USER_ID
-from channels.spec import NO_SECRET, PlatformKeys, PlatformSpec
+from channels.spec import NO_SECRET, PlatformKeys, PlatformSpec, imported_on_use
 from channels.values import LocalPath, Url
 
 
@@ -30,30 +30,17 @@ class MatrixKeys(PlatformKeys):
         return self.api_url or self.homeserver
 
 
-def _require_extra() -> None:
+def _with_extra(name: str, keys: MatrixKeys) -> Any:
     if not (find_spec("nio") and find_spec("vodozemac")):
         raise Misconfigured("Matrix needs chatbridge's `matrix` extra. Install it: pip install '.[matrix]'")
-
-
-def _channel(keys: MatrixKeys) -> Channel:
-    _require_extra()
-    from channels.matrix.channel import MatrixChannel
-
-    return MatrixChannel(keys)
-
-
-def _checks(keys: MatrixKeys) -> Checks:
-    _require_extra()
-    from channels.matrix.checks import MatrixChecks
-
-    return MatrixChecks(keys)
+    return imported_on_use(name)(keys)
 
 
 SPEC = PlatformSpec(
     NAME,
     MatrixKeys,
-    _channel,
-    _checks,
+    partial(_with_extra, "channels.matrix.channel:MatrixChannel"),
+    partial(_with_extra, "channels.matrix.checks:MatrixChecks"),
     guide="Register an account for the bot alone, with a password. The bot takes over its encryption identity.\n"
     "homeserver: the server's address, such as https://matrix.example.org.\n"
     "user: the account's whole id, such as @bot:example.org.",

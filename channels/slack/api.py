@@ -6,8 +6,7 @@ The SDK's client is not used: it adds a quarter to the cost of a call, and by de
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Mapping
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
@@ -15,9 +14,19 @@ from urllib.parse import urlencode
 import aiohttp
 
 from channels import network
-from channels.errors import FormatRejected, Misconfigured, OutcomeUnknown, Rejected, RetryLater, SendError
-from channels.slack.shapes import MALFORMED as MALFORMED
+from channels.errors import (
+    MALFORMED,
+    FormatRejected,
+    Misconfigured,
+    OutcomeUnknown,
+    Refusal,
+    RetryLater,
+    SendError,
+    unless_refused,
+)
+from channels.network import network_errors
 from channels.slack.shapes import Json as Json
+from channels.slack.spec import SlackKeys
 
 API_URL = "https://slack.com/api"
 TIMEOUT = aiohttp.ClientTimeout(total=20, connect=10)
@@ -35,25 +44,17 @@ _PASSING = re.compile(r"rate_?limited|service_unavailable|request_timeout|team_a
 _AMBIGUOUS = re.compile(r"internal_error|fatal_error")
 
 
-class Refusal(Rejected):
-    def __init__(self, code: str, needed_scope: str | None = None) -> None:
-        super().__init__(f"{code}: add the scope {needed_scope} and reinstall the app" if needed_scope else code)
-        self.code = code
-
-
 class Api:
-    def __init__(self, bot_token: str, app_token: str, url: str | None) -> None:
-        self.tokens = {"bot_token": bot_token.strip(), "app_token": app_token.strip()}
-        self.custom_url = url
-        self._url = (url or API_URL).rstrip("/")
+    def __init__(self, keys: SlackKeys) -> None:
+        self.tokens = {key: getattr(keys, key).get_secret_value().strip() for key in _TOKEN_SHAPES}
+        self.custom_url = keys.api_url
+        self._url = (keys.api_url or API_URL).rstrip("/")
         self._scopes: set[str] | None = None
         self._token_refusal: asyncio.Future[str] | None = None
 
     @cached_property
     def session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            connector=network.connector(), timeout=TIMEOUT, cookie_jar=aiohttp.DummyCookieJar()
-        )
+        return network.session(timeout=TIMEOUT)
 
     def check_token_shapes(self, *keys: str) -> None:
         """Before any call, since a token may be some other service's secret."""
@@ -76,12 +77,9 @@ class Api:
 
     async def post(self, method: str, thread: str | None, *, is_copy: bool, **arguments: Any) -> Json:
         """A copy's thread lives on elsewhere when its root is deleted here, so the copy then goes in the channel."""
-        try:
+        with unless_refused(*(NO_THREAD, "cannot_reply_to_message") if is_copy and thread else ()):
             return await self.write(method, thread_ts=thread, **arguments)
-        except Refusal as error:
-            if not (is_copy and thread and error.code in (NO_THREAD, "cannot_reply_to_message")):
-                raise
-            return await self.write(method, **arguments)
+        return await self.write(method, **arguments)
 
     async def pages(self, method: str, **arguments: Any) -> AsyncIterator[Json]:
         while True:
@@ -111,7 +109,7 @@ class Api:
 
     async def _call(self, method: str, content_type: str, content: str, token_key: str = "bot_token") -> Json:
         headers = {"Authorization": f"Bearer {self.tokens[token_key]}", "Content-Type": content_type}
-        with network_errors():
+        with network_errors("Slack"):
             async with self.session.post(f"{self._url}/{method}", data=content.encode(), headers=headers) as response:
                 data = await response.read()
         if response.status != 200:
@@ -140,17 +138,6 @@ def next_cursor(page: Json, asked: Json) -> str | None:
     return cursor if cursor and cursor != asked.get("cursor") else None
 
 
-@contextmanager
-def network_errors() -> Iterator[None]:
-    """Keeps only an error's class: its text may hold a header or a signed URL."""
-    try:
-        yield
-    except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-        raise RetryLater(f"cannot reach Slack ({type(error).__name__})") from None
-    except (aiohttp.ClientError, OSError, ValueError) as error:
-        raise OutcomeUnknown(f"no response from Slack ({type(error).__name__})") from None
-
-
 def http_error(status: int, headers: Mapping[str, str]) -> SendError:
     if status == 429:
         after = headers.get("Retry-After", "")
@@ -166,4 +153,5 @@ def _api_error(code: str, body: Json) -> SendError:
         return OutcomeUnknown(code)
     if _BAD_CONTENT.fullmatch(code):
         return FormatRejected(code)
-    return Refusal(code, body.get("needed"))
+    needed = body.get("needed")
+    return Refusal(f"{code}: add the scope {needed} and reinstall the app" if needed else code, code)

@@ -3,12 +3,13 @@
 from contextlib import suppress
 from typing import Any
 
+from channels.errors import MALFORMED
 from channels.markdown import compose
 from channels.slack import markup
 from channels.slack.emoji import with_emoji
 from channels.slack.markup import Marked, Names, unformatted
 from channels.slack.rich_text import RichText, joined
-from channels.slack.shapes import MALFORMED, Json
+from channels.slack.shapes import Json
 
 # The fields of all other blocks and elements that show something, from top to bottom.
 _SHOWN = (

@@ -7,14 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 from channels.contract import Capabilities, Channel, Host, Rate
-from channels.errors import FormatRejected, Rejected
+from channels.errors import FormatRejected, Refusal, Rejected, unless_refused
 from channels.messages import Attachment, Chat, Incoming, Outgoing, Upload
 from channels.slack import files, threads
-from channels.slack.api import NO_THREAD, Api, Json, Refusal
+from channels.slack.api import NO_THREAD, Api, Json
 from channels.slack.connection import Connection
 from channels.slack.emoji import code_of
-from channels.slack.manifest import ALIAS_SCOPE, DEFAULT_COMMAND
+from channels.slack.manifest import ALIAS_SCOPE
 from channels.slack.render import SlackRenderer, literal
+from channels.slack.spec import SlackKeys
 
 CLOCK_SKEW = 600
 LONGEST_NOTIFICATION = 300
@@ -42,11 +43,8 @@ class SlackChannel(Channel):
     )
     renderer = SlackRenderer()
 
-    def __init__(
-        self, bot_token: str, app_token: str, api_url: str | None = None, command: str = DEFAULT_COMMAND
-    ) -> None:
-        self._api = Api(bot_token, app_token, api_url)
-        self._command = command
+    def __init__(self, keys: SlackKeys) -> None:
+        self._api, self._command = Api(keys), keys.command
 
     async def listen(self, host: Host) -> None:
         await Connection(host, self._api, self._command).run()
@@ -100,12 +98,9 @@ class SlackChannel(Channel):
         """Slack documents that a post under another name cannot be deleted. One that is refused loses its words."""
         if message_id.startswith("F"):  # what `upload` returned
             return await self._ensure("files.delete", "file_deleted", "file_not_found", file=message_id)
-        try:
-            await self._ensure("chat.delete", channel=chat.id, ts=message_id)
-        except Refusal as error:
-            if error.code != "cant_delete_message":
-                raise
-            await self._ensure("chat.update", channel=chat.id, ts=message_id, text="…", blocks=[])
+        with unless_refused("cant_delete_message"):
+            return await self._ensure("chat.delete", channel=chat.id, ts=message_id)
+        return await self._ensure("chat.update", channel=chat.id, ts=message_id, text="…", blocks=[])
 
     async def upload(self, chat: Chat, file: Upload, message: Outgoing) -> str:
         return await files.upload(self._api, chat, file, literal(message.bubble.text), is_copy=bool(message.alias))
@@ -167,11 +162,8 @@ class SlackChannel(Channel):
 
     async def _ensure(self, method: str, *already: str, **arguments: Any) -> None:
         """Succeeds too if there is nothing to do, or no message left to do it to."""
-        try:
+        with unless_refused(*already, "message_not_found"):
             await self._api.write(method, **arguments)
-        except Refusal as error:
-            if error.code not in (*already, "message_not_found"):
-                raise
 
 
 def _metadata(message: Outgoing) -> Json:

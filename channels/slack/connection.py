@@ -15,8 +15,9 @@ import aiohttp
 from channels.backoff import Backoff
 from channels.bursts import Burst
 from channels.contract import Host
-from channels.errors import Misconfigured, RetryLater, SendError
-from channels.slack.api import MALFORMED, Api, Json, network_errors
+from channels.errors import MALFORMED, Misconfigured, RetryLater, SendError
+from channels.network import network_errors
+from channels.slack.api import Api, Json
 from channels.slack.inbound import Inbound
 from channels.slack.receiver import Receiver
 
@@ -69,7 +70,7 @@ class Connection:
         inbound = Inbound(me["user_id"], me["bot_id"], me["team_id"])
         receiver = self._receiver = self._receiver or Receiver(self._host, self._api, inbound, self._command)
         url = await self._api.socket_url()
-        with network_errors():
+        with network_errors("Slack"):
             socket = await self._api.session.ws_connect(url, heartbeat=HEARTBEAT, timeout=_CLOSE_QUICKLY)
         async with socket:
             frame, burst = await _next_frame(socket, HELLO_PATIENCE), Burst()
@@ -104,7 +105,7 @@ class Connection:
 
 
 async def _next_frame(socket: aiohttp.ClientWebSocketResponse, patience: float | None = None) -> Json:
-    with network_errors():
+    with network_errors("Slack"):
         frame = await socket.receive(patience)
     if frame.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
         raise RetryLater("the connection to Slack was lost")

@@ -6,12 +6,13 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
-from channels.errors import SendError
-from channels.messages import Incoming
-from channels.slack.api import MALFORMED, Api, Json
+from channels.errors import MALFORMED, SendError
+from channels.messages import Chat, Incoming
+from channels.slack.api import Api, Json
 from channels.slack.content import LookUp, Subject, string
-from channels.slack.inbound import display_name
+from channels.slack.inbound import Inbound, display_name
 
 log = logging.getLogger(__name__)
 
@@ -139,6 +140,14 @@ class Draft:
             if entry.lookup:
                 self._awaited.append((entry, CONTENT_PATIENCE if _is_content(key) else PATIENCE))
         return self._entries[key].found
+
+
+async def read_fetched(directory: Directory, inbound: Inbound, chat: Chat, message: Json) -> Incoming | None:
+    try:
+        return await Draft(directory, partial(inbound.message, chat.id, message)).complete()
+    except MALFORMED:
+        log.exception("Skipped a message in %s that cannot be read", chat.key)
+        return None
 
 
 def _is_content(key: _Key) -> bool:

@@ -1,13 +1,12 @@
 """Uploads and downloads."""
 
-import io
-
 import aiohttp
 from yarl import URL
 
 from channels.errors import OutcomeUnknown, Rejected, RetryLater
 from channels.messages import Attachment, Chat, Upload
-from channels.slack.api import Api, http_error, network_errors
+from channels.network import network_errors, read_up_to
+from channels.slack.api import Api, http_error
 
 TIMEOUT = aiohttp.ClientTimeout(total=300, connect=10, sock_read=60)
 FILE_ORIGINS = ("https://files.slack.com", "https://files.slack-gov.com")
@@ -17,7 +16,7 @@ async def upload(api: Api, chat: Chat, file: Upload, comment: str, *, is_copy: b
     """Returns the file's id: Slack posts the message later, and does not say which it is."""
     try:
         slot = await api.read("files.getUploadURLExternal", filename=file.name, length=len(file.data))
-        with network_errors():
+        with network_errors("Slack"):
             request = api.session.post(slot["upload_url"], data=file.data, timeout=TIMEOUT)
             async with request as response:
                 _check(response)
@@ -39,15 +38,12 @@ async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
         raise Rejected("the file is not stored at Slack")
     # aiohttp drops this header if it is redirected to another origin.
     headers = {"Authorization": f"Bearer {api.tokens['bot_token']}"}
-    data = io.BytesIO()  # which gives up its content without a copy
-    with network_errors():
+    with network_errors("Slack"):
         async with api.session.get(attachment.ref, headers=headers, timeout=TIMEOUT) as response:
             _check(response)
             if response.content_type == "text/html" and (response.history or attachment.mime != "text/html"):
                 raise Rejected("Slack sent its sign-in page in place of the file; the app needs the scope files:read")
-            while data.tell() <= limit and (chunk := await response.content.readany()):
-                data.write(chunk)
-    return data.getvalue()
+            return await read_up_to(response, limit)
 
 
 def _may_get_token(api: Api, url: str) -> bool:

@@ -9,10 +9,10 @@ from functools import partial
 
 from channels.backoff import Backoff
 from channels.contract import Host
-from channels.errors import OutcomeUnknown, RetryLater
+from channels.errors import OutcomeUnknown, Refusal, RetryLater
 from channels.messages import Chat, Incoming
-from channels.slack.api import MALFORMED, Api, Json, Refusal, next_cursor
-from channels.slack.directory import Directory, Draft
+from channels.slack.api import Api, Json, next_cursor
+from channels.slack.directory import Directory, read_fetched
 from channels.slack.inbound import Inbound, is_dated, thread_of
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class SlackHistory:
         self._host = host
         self._api = api
         self._inbound = inbound
-        self._directory = directory
+        self._directory, self._read = directory, partial(read_fetched, directory, inbound)
         self._is_awaited = is_awaited
         self._booked_until: defaultdict[str, float] = defaultdict(float)
 
@@ -37,15 +37,8 @@ class SlackHistory:
         missed = await (self._replies(chat, chat.thread, cursor) if chat.thread else self._channel(chat, cursor))
         # One order for a channel and its new threads, so that the channel's cursor passes no reply that is not stored.
         for message in sorted(missed, key=lambda message: float(message["ts"])):
-            if float(message["ts"]) > float(cursor) and (event := await self._event(chat, message)):
+            if float(message["ts"]) > float(cursor) and (event := await self._read(chat, message)):
                 yield event
-
-    async def _event(self, chat: Chat, message: Json) -> Incoming | None:
-        try:
-            return await Draft(self._directory, partial(self._inbound.message, chat.id, message)).complete()
-        except MALFORMED:
-            log.exception("Skipped a message in %s that cannot be read", chat.key)
-            return None
 
     async def _channel(self, chat: Chat, cursor: str) -> list[Json]:
         # Without `oldest`, the last page also shows earlier parents, whose threads may have grown.

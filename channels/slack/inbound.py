@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from channels.errors import MALFORMED
 from channels.messages import Chat, Incoming, Quote, Reaction, Sender
-from channels.slack.api import MALFORMED, Json
+from channels.slack.api import Json
 from channels.slack.content import LookUp, Shown, string
 from channels.slack.emoji import named
 

@@ -13,9 +13,9 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from channels.catchup import CatchUp
 from channels.contract import Host
-from channels.errors import SendError
+from channels.errors import MALFORMED, Refusal, SendError
 from channels.messages import Chat
-from channels.slack.api import MALFORMED, Api, Json, Refusal
+from channels.slack.api import Api, Json
 from channels.slack.cursors import Cursors
 from channels.slack.directory import PATIENCE, Directory, Draft, Parser
 from channels.slack.history import SlackHistory
@@ -106,11 +106,6 @@ class Receiver:
             authorize=authorize,
             process_before_response=True,
             request_verification_enabled=False,
-            ignoring_self_events_enabled=False,
-            ssl_check_enabled=False,
-            url_verification_enabled=False,
-            attaching_function_token_enabled=False,
-            attaching_conversation_kwargs_enabled=False,
         )
         anything = re.compile("")
         app.command(anything)(self._on_command)

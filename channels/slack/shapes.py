@@ -3,6 +3,3 @@
 from typing import Any
 
 Json = dict[str, Any]
-
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
-"""What reading JSON of an unexpected shape raises."""

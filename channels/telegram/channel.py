@@ -15,6 +15,7 @@ from channels.telegram.polling import Poller
 from channels.telegram.reactions import SPELLINGS
 from channels.telegram.render import TelegramRenderer
 from channels.telegram.sdk import BufferedInputFile
+from channels.telegram.spec import TelegramKeys
 from channels.telegram.text import Json
 from channels.telegram.transport import Transport
 
@@ -47,9 +48,9 @@ class TelegramChannel(Channel):
         most_reactions=1,
     )
 
-    def __init__(self, token: str, api_url: str | None = None, rich: bool = False) -> None:
-        self.renderer = TelegramRenderer(rich)
-        self._transport = Transport(token, api_url)
+    def __init__(self, keys: TelegramKeys) -> None:
+        self.renderer = TelegramRenderer(keys.rich)
+        self._transport = Transport(keys)
 
     async def listen(self, host: Host) -> None:
         await Poller(self._transport, host).run()

@@ -3,10 +3,11 @@
 from urllib.parse import urlsplit
 
 from channels.checks import CAN_CHAT, Checks, Finding, failed, ok, unreachable, warning
-from channels.errors import ChatMoved, Rejected, SendError
+from channels.errors import ChatMoved, Rejected, TokenRefused
 from channels.messages import Chat
+from channels.telegram.spec import TelegramKeys
 from channels.telegram.text import Json
-from channels.telegram.transport import TokenRefused, Transport
+from channels.telegram.transport import Transport
 
 PRIVACY_ON = "Privacy mode is on, so in a group the bot may miss @mentions, and sees no other lines."
 PRIVACY_REMEDY = (
@@ -17,15 +18,12 @@ JOIN_REMEDY = "Check the id, and add the bot to the group. In a private chat, th
 
 
 class TelegramChecks(Checks):
-    def __init__(self, token: str, api_url: str | None = None) -> None:
-        self._transport = Transport(token, api_url)
+    def __init__(self, keys: TelegramKeys) -> None:
+        self._transport = Transport(keys)
 
     async def check(self) -> list[Finding]:
-        try:
-            me = await self._transport.call("getMe")
-            webhook = await self._transport.call("getWebhookInfo")
-        except SendError as error:
-            return [_failure(error)]
+        me = await self._transport.call("getMe")
+        webhook = await self._transport.call("getWebhookInfo")
         findings = [ok(f"The token is that of @{me['username']}.")]
         if url := webhook.get("url"):
             # The rest of a webhook's address is often a secret.
@@ -37,10 +35,7 @@ class TelegramChecks(Checks):
         return findings
 
     async def check_chat(self, chat: Chat) -> list[Finding]:
-        try:
-            me = await self._transport.call("getMe")
-        except SendError as error:
-            return [_failure(error)]
+        me = await self._transport.call("getMe")
         try:
             place = await self._transport.call("getChat", chat_id=chat.id)
             if place["type"] == "private":
@@ -50,28 +45,22 @@ class TelegramChecks(Checks):
             return [failed("The group has become a supergroup.", f"Use its new id, {moved.to.id}.")]
         except Rejected as error:
             return [failed(f"Telegram answered: {error}.", JOIN_REMEDY)]
-        except SendError as error:
-            return [_failure(error)]
         return _group_faults(chat, place, member, me) or [CAN_CHAT]
 
     async def check_mirroring(self, chat: Chat) -> list[Finding]:
-        try:
-            me = await self._transport.call("getMe")
-            member = await self._transport.call("getChatMember", chat_id=chat.id, user_id=me["id"])
-        except SendError as error:
-            return [_failure(error)]
+        me = await self._transport.call("getMe")
+        member = await self._transport.call("getChatMember", chat_id=chat.id, user_id=me["id"])
         unheard = warning("Reactions there do not cross: only admins are told of them.", "Make the bot an admin.")
         return [] if member["status"] == "administrator" else [unheard]
 
+    def explain(self, error: Exception) -> Finding:
+        if isinstance(error, TokenRefused):
+            remedy = "Send /token to @BotFather, and put the token in telegram.token or CHATBRIDGE_TELEGRAM_TOKEN."
+            return failed(f"The token is not valid: {error}.", remedy)
+        return unreachable("telegram", error)
+
     async def close(self) -> None:
         await self._transport.close()
-
-
-def _failure(error: SendError) -> Finding:
-    if isinstance(error, TokenRefused):
-        remedy = "Send /token to @BotFather, and put the token in telegram.token or CHATBRIDGE_TELEGRAM_TOKEN."
-        return failed(f"The token is not valid: {error}.", remedy)
-    return unreachable("telegram", error)
 
 
 def _group_faults(chat: Chat, place: Json, member: Json, me: Json) -> list[Finding]:

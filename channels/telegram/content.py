@@ -4,6 +4,7 @@ import logging
 import re
 from dataclasses import replace
 
+from channels.errors import MALFORMED
 from channels.messages import Attachment, Content, Quote, Sender
 from channels.telegram import rich
 from channels.telegram.markdown import as_markdown
@@ -15,7 +16,6 @@ log = logging.getLogger(__name__)
 
 KNOWN_FIELDS = {field.alias or name for name, field in Message.model_fields.items()}
 # What a payload of an unforeseen shape raises.
-MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 
 
 def read_message(message: Json, me: Json) -> tuple[Quote, bool]:
@@ -38,7 +38,7 @@ def read_shown(message: Json, me: Json) -> tuple[Quote, bool]:
         text, markdown, mentioned = _words(message, me)
         for file in attachments(message):
             files.append(file)
-    except MISSHAPEN as error:
+    except MALFORMED as error:
         log.warning("Part of a Telegram message cannot be read: %r", error)
         files.append(Attachment("other", "message"))
     if not (text or mentioned or files):

@@ -8,13 +8,13 @@ from typing import Any, NoReturn
 
 from channels.backoff import Backoff
 from channels.contract import Host
-from channels.errors import Misconfigured, Rejected, RetryLater, SendError
+from channels.errors import Misconfigured, Rejected, RetryLater, SendError, TokenRefused
 from channels.messages import Incoming, Reaction
 from channels.telegram import reactions
 from channels.telegram.comments import Comments
 from channels.telegram.inbound import UPDATE_TYPES, Move, read_update
 from channels.telegram.text import Json
-from channels.telegram.transport import TokenRefused, Transport
+from channels.telegram.transport import Transport
 
 log = logging.getLogger(__name__)
 

@@ -3,9 +3,10 @@
 import logging
 from dataclasses import replace
 
+from channels.errors import MALFORMED
 from channels.messages import Quote
 from channels.telegram.cards import card
-from channels.telegram.content import MISSHAPEN, is_blank, origin_sender, read_message, read_shown, sender
+from channels.telegram.content import is_blank, origin_sender, read_message, read_shown, sender
 from channels.telegram.media import attachments
 from channels.telegram.text import Json, name_of, read_text
 
@@ -17,7 +18,7 @@ def replied_to(message: Json, me: Json) -> Quote | None:
         if not (quote := _whole(message, me)):
             return None
         quote = _narrowed(quote, _excerpt(message))
-    except MISSHAPEN as error:
+    except MALFORMED as error:
         log.warning("The message that a Telegram message replies to cannot be read: %r", error)
         quote = Quote("")
     return replace(quote, missing=True) if is_blank(quote) else quote

@@ -32,22 +32,14 @@ def _validators_put_off() -> Iterator[None]:
 
 
 with _validators_put_off():
-    from aiogram import Bot, exceptions, methods, types
-    from aiogram.client.session.aiohttp import AiohttpSession
-    from aiogram.client.session.base import BaseSession
-    from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
-    from aiogram.methods import Response, TelegramMethod
-    from aiogram.types import BufferedInputFile, Message
-
-__all__ = [
-    "PRODUCTION",
-    "AiohttpSession",
-    "BaseSession",
-    "Bot",
-    "BufferedInputFile",
-    "Message",
-    "Response",
-    "TelegramAPIServer",
-    "TelegramMethod",
-    "exceptions",
-]
+    from aiogram import Bot as Bot
+    from aiogram import exceptions as exceptions
+    from aiogram import methods, types
+    from aiogram.client.session.aiohttp import AiohttpSession as AiohttpSession
+    from aiogram.client.session.base import BaseSession as BaseSession
+    from aiogram.client.telegram import PRODUCTION as PRODUCTION
+    from aiogram.client.telegram import TelegramAPIServer as TelegramAPIServer
+    from aiogram.methods import Response as Response
+    from aiogram.methods import TelegramMethod as TelegramMethod
+    from aiogram.types import BufferedInputFile as BufferedInputFile
+    from aiogram.types import Message as Message

@@ -8,30 +8,15 @@ from contextlib import aclosing, contextmanager, suppress
 from functools import cached_property
 from typing import Any, cast
 
-from aiohttp import (
-    ClientConnectorError,
-    ClientError,
-    ClientResponseError,
-    ClientSession,
-    ClientTimeout,
-    ConnectionTimeoutError,
-    DummyCookieJar,
-)
+import aiohttp
 from pydantic import Field
 
 from channels import network
-from channels.errors import ChatMoved, FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError
+from channels.errors import ChatMoved, FormatRejected, OutcomeUnknown, Rejected, RetryLater, SendError, TokenRefused
 from channels.messages import Chat
-from channels.telegram.sdk import (
-    PRODUCTION,
-    AiohttpSession,
-    BaseSession,
-    Bot,
-    Response,
-    TelegramAPIServer,
-    TelegramMethod,
-    exceptions,
-)
+from channels.telegram import sdk
+from channels.telegram.sdk import exceptions
+from channels.telegram.spec import TelegramKeys
 
 CONNECT_TIMEOUT = 10
 CALL_TIMEOUT = 20
@@ -47,15 +32,11 @@ NOT_ABOUT_CONTENT = re.compile(
 )
 
 
-class TokenRefused(RetryLater):
-    """A reply can wait in the outbox until the admin has replaced the token."""
-
-
-class RawMethod(TelegramMethod[Any]):
+class RawMethod(sdk.TelegramMethod[Any]):
     """Any method, unvalidated. aiogram's models take exponential time on nested rich text, and fail on new types."""
 
     __returning__ = Any
-    __response__ = Response[Any]  # pydantic caches it weakly, and would build it again after each collection
+    __response__ = sdk.Response[Any]  # pydantic caches it weakly, and would build it again after each collection
     method: str = Field(exclude=True)
 
     @property
@@ -63,21 +44,21 @@ class RawMethod(TelegramMethod[Any]):
         return self.method
 
 
-class RoutedSession(AiohttpSession):
+class RoutedSession(sdk.AiohttpSession):
     """Connects by the route that the whole program shares. aiogram's own would trust only certifi's certificates."""
 
-    def __init__(self, api: TelegramAPIServer) -> None:
-        BaseSession.__init__(self, api)
+    def __init__(self, api: sdk.TelegramAPIServer) -> None:
+        sdk.BaseSession.__init__(self, api)
         self._session = None
 
-    async def post_json(self, bot: Bot, method: str, fields: dict[str, Any], limits: ClientTimeout) -> Any:
+    async def post_json(self, bot: sdk.Bot, method: str, fields: dict[str, Any], limits: aiohttp.ClientTimeout) -> Any:
         """Like `make_request`, without its method object and its form, which add half to the cost of a call."""
         body = _to_json({name: value for name, value in fields.items() if value is not None}).encode()
         session, url = await self.create_session(), self.api.api_url(bot.token, method)
         try:
             async with session.post(url, data=body, headers=JSON_HEADERS, timeout=limits) as response:
                 text = await response.text("utf-8")
-        except (TimeoutError, ClientError) as error:
+        except (TimeoutError, aiohttp.ClientError) as error:
             reason = "Request timeout error" if isinstance(error, TimeoutError) else f"{type(error).__name__}: {error}"
             raise exceptions.TelegramNetworkError(RawMethod(method=method), reason) from error
         with suppress(ValueError):
@@ -86,9 +67,9 @@ class RoutedSession(AiohttpSession):
                     return result
         return self.check_response(bot, RawMethod(method=method), response.status, text).result
 
-    async def create_session(self) -> ClientSession:
+    async def create_session(self) -> aiohttp.ClientSession:
         if self._session is None or self._session.closed:
-            self._session = ClientSession(connector=network.connector(), cookie_jar=DummyCookieJar())
+            self._session = network.session()
         return self._session
 
     async def close(self) -> None:
@@ -97,15 +78,15 @@ class RoutedSession(AiohttpSession):
 
 
 class Transport:
-    def __init__(self, token: str, api_url: str | None) -> None:
-        self._token = token
-        self._session = RoutedSession(TelegramAPIServer.from_base(api_url) if api_url else PRODUCTION)
+    def __init__(self, keys: TelegramKeys) -> None:
+        self._token = keys.token.get_secret_value()
+        self._session = RoutedSession(sdk.TelegramAPIServer.from_base(keys.api_url) if keys.api_url else sdk.PRODUCTION)
 
     @cached_property
-    def _bot(self) -> Bot:
+    def _bot(self) -> sdk.Bot:
         if not TOKEN_SHAPE.fullmatch(self._token):
             raise TokenRefused("it must look like 123456:ABC-def_789, with nothing before or after it")
-        return Bot(self._token, self._session)
+        return sdk.Bot(self._token, self._session)
 
     async def call(self, method: str, within: float | None = None, /, **fields: Any) -> Any:
         bot = self._bot
@@ -142,9 +123,9 @@ class Transport:
             raise _translate(error, reason.replace(self._token.partition(":")[2], "…")) from None
 
 
-def _timeout(seconds: float) -> ClientTimeout:
+def _timeout(seconds: float) -> aiohttp.ClientTimeout:
     """A limit of its own on connecting proves that nothing was sent."""
-    return ClientTimeout(total=seconds, connect=CONNECT_TIMEOUT)
+    return aiohttp.ClientTimeout(total=seconds, connect=CONNECT_TIMEOUT)
 
 
 def _file_timeout() -> int:
@@ -166,11 +147,13 @@ def _translate(error: Exception, reason: str) -> SendError:
             | exceptions.TelegramForbiddenError()
             | exceptions.TelegramNotFound()
             | exceptions.TelegramEntityTooLarge()
-            | ClientResponseError(status=400 | 403 | 404)
+            | aiohttp.ClientResponseError(status=400 | 403 | 404)
             | UnicodeEncodeError()
         ):
             return Rejected(reason)
-        case exceptions.TelegramNetworkError(__cause__=ClientConnectorError() | ConnectionTimeoutError()):
+        case exceptions.TelegramNetworkError(
+            __cause__=aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError()
+        ):
             return RetryLater(reason)
         case exceptions.TelegramConflictError():
             return RetryLater(f"another program or a webhook is using this bot's token ({reason})")

@@ -14,7 +14,7 @@ async def faults(platform, tmp_path):
     checks = platform_checks(validated({platform.name: platform.settings()}, tmp_path), platform.name)
 
     async def faults(chat=None, level="failed"):
-        findings = await checks.check_chat(chat or platform.group())
+        findings = await checks.explained(checks.check_chat(chat or platform.group()))
         return " ".join(f"{finding.text} {finding.remedy}" for finding in findings if finding.level == level)
 
     yield faults

@@ -8,8 +8,8 @@ import pytest
 from pydantic import TypeAdapter
 from slack_sdk.models import blocks as models
 
+from channels.errors import MALFORMED
 from channels.messages import Attachment, Quote
-from channels.slack.api import MALFORMED
 from channels.slack.inbound import Inbound
 
 KNOWN = {("user", "U2"): {"name": "Ada"}, ("channel", "C2"): {"name": "general"}}

@@ -12,6 +12,7 @@ from jsonschema import Draft202012Validator
 import channels.discord
 from channels.discord import receiver
 from channels.discord.checks import DiscordChecks
+from channels.discord.spec import DiscordKeys
 from channels.messages import Alias, Bubble, Button, Upload
 from chatbridge_testkit.contract.sending import SPEECH
 from chatbridge_testkit.host import RecordingHost, listening, outgoing
@@ -107,7 +108,7 @@ async def test_every_route_is_called_as_described(spec, monkeypatch):
     async with Discord() as platform:
         async with listening(platform, host) as channel:
             thread = await send_in_every_way(platform, channel, host)
-        checks = DiscordChecks(**platform.settings())
+        checks = DiscordChecks(DiscordKeys(**platform.settings()))
         await checks.check()
         await checks.check_chat(thread)
         await checks.close()

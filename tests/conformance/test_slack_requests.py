@@ -12,6 +12,7 @@ import channels.slack
 from channels.messages import Alias, Bubble, Button, Upload
 from channels.slack.checks import SlackChecks
 from channels.slack.manifest import BOT_SCOPES
+from channels.slack.spec import SlackKeys
 from chatbridge_testkit.host import RecordingHost, listening, outgoing
 from chatbridge_testkit.platform import File
 from tests.fakes.fixtures import only
@@ -85,7 +86,7 @@ async def use_everything(platform):
     async with listening(platform, host):
         for chat in (group, thread):
             await host.event(text=f"last in {chat.key}")
-    checks = SlackChecks(**platform.settings())
+    checks = SlackChecks(SlackKeys(**platform.settings()))
     findings = [*await checks.check(), *await checks.check_chat(group), *await checks.check_chat(thread)]
     await checks.close()
     assert not any(finding.is_failure for finding in findings)

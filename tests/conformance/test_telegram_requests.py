@@ -18,6 +18,7 @@ from channels.messages import Attachment, Button, Upload
 from channels.telegram.channel import TelegramChannel
 from channels.telegram.checks import TelegramChecks
 from channels.telegram.reactions import SPELLINGS
+from channels.telegram.spec import TelegramKeys
 from chatbridge_testkit.contract.sending import SPEECH
 from chatbridge_testkit.host import RecordingHost, listening, outgoing
 from chatbridge_testkit.waiting import until
@@ -105,7 +106,7 @@ async def drive(platform, rich):
 async def test_every_request_fits_its_model(rich):
     async with Telegram() as platform:
         await drive(platform, rich)
-        checks = TelegramChecks(**platform.settings())
+        checks = TelegramChecks(TelegramKeys(**platform.settings()))
         await checks.check()
         await checks.check_chat(platform.group())
         await checks.close()

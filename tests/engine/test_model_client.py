@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from bridge.llm.endpoint import Endpoint
 from bridge.llm.events import EventStream
+from bridge.llm.formats.base import EventParser
 from bridge.llm.slots import FairSlots
 from chatbridge_testkit.model import Reply, calls, event, fails, says
 from chatbridge_testkit.waiting import until
@@ -109,7 +110,7 @@ async def test_calls_are_told_apart_without_proper_ids(bot, ada, model, keys):
 )
 @pytest.mark.slow
 def test_events_do_not_depend_on_their_lines_or_on_where_the_body_is_cut(texts, cut, indent, newline):
-    sent, stream = [{"a": [{"text": text}, {}]} for text in texts], EventStream()
+    sent, stream = [{"a": [{"text": text}, {}]} for text in texts], EventStream(EventParser.decoder)
     lines = ("".join(f"data: {line}\n" for line in json.dumps(each, indent=indent).split("\n")) for each in sent)
     body = "\n".join(lines).replace("\n", newline).encode()
     assert stream.feed(body[:cut]) + stream.feed(body[cut:]) + stream.close() == sent

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from aiohttp import web
 
 from channels.discord.channel import DiscordChannel
+from channels.discord.spec import DiscordKeys
 from channels.messages import Chat
 from chatbridge_testkit.platform import FakePlatform
 from tests.fakes.discord_gateway import Gateway
@@ -59,7 +60,7 @@ class FakeDiscord(FakePlatform):
         return {"token": self.token, "api_url": f"{self.url}/api/v10"}
 
     def channel(self, **options):
-        return DiscordChannel(**self.settings() | options)
+        return DiscordChannel(DiscordKeys(**self.settings() | options))
 
     def user_id(self, person):
         return str(USERS + person)

@@ -8,6 +8,7 @@ from aiohttp import web
 from channels.messages import Chat
 from channels.slack.channel import SlackChannel
 from channels.slack.emoji import code_of
+from channels.slack.spec import SlackKeys
 from tests.fakes.slack_api import APP_TOKEN, BOT_ID, BOT_TOKEN, BOT_USER, TEAM, SlackApi
 
 
@@ -29,7 +30,7 @@ class FakeSlack(SlackApi):
         return {"bot_token": BOT_TOKEN, "app_token": APP_TOKEN, "api_url": f"{self.url}/api/"}
 
     def channel(self, **options):
-        return SlackChannel(**self.settings() | options)
+        return SlackChannel(SlackKeys(**self.settings() | options))
 
     def user_id(self, person):
         return f"U{person}"

@@ -5,6 +5,7 @@ import re
 import time
 
 from channels.messages import Chat
+from channels.telegram.spec import TelegramKeys
 from tests.fakes.telegram_api import BOT, CHANNEL, TOKEN, BotApi
 from tests.fakes.telegram_rules import units
 
@@ -25,7 +26,7 @@ class FakeTelegram(BotApi):
         # Imported late: aiogram takes seconds to load, and a bot in another process does not need it here.
         from channels.telegram.channel import TelegramChannel
 
-        return TelegramChannel(**self.settings() | options)
+        return TelegramChannel(TelegramKeys(**self.settings() | options))
 
     def user_id(self, person):
         return str(1000 + person)

@@ -149,3 +149,36 @@ async def test_a_long_read_and_a_large_value_arrive_whole_and_leave_the_loop_fre
         rounds += 1
     assert reading.result()[0]["rows"] == 500_000
     assert rounds > 3
+
+
+async def test_reads_that_come_together_each_get_their_own_rows_or_fault(db):
+    await db.write(fact("a"), fact("b"))
+    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200000) SELECT i FROM n"
+    given_up = asyncio.create_task(facts(db))
+    reads = asyncio.gather(
+        db.read_value("SELECT fact FROM memories WHERE fact = ?", "b"),
+        db.read("SELECT * FROM no_such_table"),
+        db.read("SELECT fact FROM memories WHERE fact = ?", object()),
+        db.read_value(f"SELECT count(*) FROM ({numbers}) AS numbers"),
+        db.read("SELECT fact FROM memories WHERE fact = ?", "c"),
+        facts(db),
+        return_exceptions=True,
+    )
+    await asyncio.sleep(0)
+    given_up.cancel()
+    first, bad_table, bad_value, *others = await reads
+    assert [first, *others] == ["b", 200_000, [], ["a", "b"]]
+    assert "no_such_table" in str(bad_table) and isinstance(bad_value, Exception)
+    await db.write(fact("c"))
+    assert await facts(db) == ["a", "b", "c"]
+
+
+async def test_a_read_sees_the_write_before_it_however_many_others_are_reading(db):
+    async def write_and_read(who):
+        for number in range(20):
+            await db.write(fact(text := f"{who} {number}"))
+            assert await db.read_value("SELECT fact FROM memories WHERE fact = ?", text) == text
+            for _ in range(who):
+                await facts(db)
+
+    await asyncio.gather(*map(write_and_read, range(8)))

@@ -2,10 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 from zoneinfo import ZoneInfo
+
+import msgspec
 
 from bridge.config.values import Table
 from bridge.engine.delivery.courier import Prepare
@@ -96,74 +98,69 @@ class Offer:
     check: Callable[[Settings], Awaitable[list[Finding]]]
 
 
-@dataclass
-class Registry:
+class Registry(msgspec.Struct):
     """`setup` runs several times, and before the config is read. Costly work goes in `on_start`."""
 
-    config: list[type[Table]] = field(default_factory=list)
-    phrases: list[Path] = field(default_factory=list)  # TOML files
-    migrations: dict[str, Path] = field(default_factory=dict)  # a folder of NN_name.sql, by feature
-    tables: list[StoredTable] = field(default_factory=list)
+    config: list[type[Table]] = []
+    phrases: list[Path] = []  # TOML files
+    migrations: dict[str, Path] = {}  # a folder of NN_name.sql, by feature
+    tables: list[StoredTable] = []
 
-    tools: list[Tool] = field(default_factory=list)
-    commands: list[Command] = field(default_factory=list)
-    jobs: list[Callable[[Bot], Awaitable[None]]] = field(default_factory=list)  # each runs again if it fails
-    routes: list[Route] = field(default_factory=list)
-    open_routes: list[OpenRoute] = field(default_factory=list)
-    subcommands: list[Subcommand | SettingsSubcommand] = field(default_factory=list)
-    offers: list[Offer] = field(default_factory=list)
+    tools: list[Tool] = []
+    commands: list[Command] = []
+    jobs: list[Callable[[Bot], Awaitable[object]]] = []  # each runs again if it fails
+    routes: list[Route] = []
+    open_routes: list[OpenRoute] = []
+    subcommands: list[Subcommand | SettingsSubcommand] = []
+    offers: list[Offer] = []
     # For `doctor`: subjects, each with its check.
-    checks: list[Check] = field(default_factory=list)
+    checks: list[Check] = []
     # Also for `doctor`, which starts no feature: the tools that a source or `on_start` would add.
-    tool_definitions: list[Callable[[Settings], Awaitable[Iterable[Definition]]]] = field(default_factory=list)
+    tool_definitions: list[Callable[[Settings], Awaitable[Iterable[Definition]]]] = []
     # Given a period's dates, keys for the dashboard's figures: "charts", or the table of "models".
-    reports: list[tuple[str, Callable[[Database, Sequence[str]], Awaitable[dict[str, Any]]]]] = field(
-        default_factory=list
-    )
+    reports: list[tuple[str, Callable[[Database, Sequence[str]], Awaitable[dict[str, Any]]]]] = []
     # Given those dates, selects each `person` with their `name`, `tokens` and `money`.
     spenders: Callable[[Sequence[str]], Statement] | None = None
-    overview_panels: list[Callable[[Bot], Awaitable[Panel]]] = field(default_factory=list)
+    overview_panels: list[Callable[[Bot], Awaitable[Panel]]] = []
     # For a person's page on the dashboard, given their accounts.
-    person_panels: list[Callable[[Bot, Sequence[str]], Awaitable[Panel]]] = field(default_factory=list)
+    person_panels: list[Callable[[Bot, Sequence[str]], Awaitable[Panel]]] = []
 
     # Once the database is open and before any work. It may still add tools, jobs and hooks.
-    on_start: list[Callable[[Bot], None]] = field(default_factory=list)
+    on_start: list[Callable[[Bot], None]] = []
     # When the terminal's input has ended. The bot runs on until it returns, so that work in hand can finish.
-    on_end_of_input: list[Callable[[Bot], Awaitable[None]]] = field(default_factory=list)
+    on_end_of_input: list[Callable[[Bot], Awaitable[None]]] = []
     # Tools that change. Sources are asked before each model call, so they are quick. Finders go first, and may wait.
-    tool_sources: list[Callable[[TurnContext], Iterable[Tool]]] = field(default_factory=list)
-    tool_finders: list[Callable[[str], Awaitable[Tool | None]]] = field(default_factory=list)
+    tool_sources: list[Callable[[TurnContext], Iterable[Tool]]] = []
+    tool_finders: list[Callable[[str], Awaitable[Tool | None]]] = []
     # Background on the person who is being answered. It reaches only their own turns, and is not stored.
-    prompt_sections: list[Callable[[TurnContext], Query[str]]] = field(default_factory=list)
+    prompt_sections: list[Callable[[TurnContext], Query[str]]] = []
     # Asked, for an account, when a message arrives and again before its turn.
-    quotas: list[Callable[[Settings, str], Query[Overrun | None]]] = field(default_factory=list)
+    quotas: list[Callable[[Settings, str], Query[Overrun | None]]] = []
     # Also when a turn resumes. It returns paragraphs that open the reply, however the turn ends.
-    before_turn: list[Callable[[TurnContext], Awaitable[list[str]]]] = field(default_factory=list)
+    before_turn: list[Callable[[TurnContext], Awaitable[list[str]]]] = []
     # Once for each turn, given the bytes that there is room for. If one fails, so does the turn.
-    briefings: list[Callable[[TurnContext, int], Awaitable[Briefing | None]]] = field(default_factory=list)
-    in_commit: list[Callable[[TurnContext, TurnEnd], Iterable[Statement]]] = field(default_factory=list)
-    after_commit: list[Callable[[TurnContext, TurnEnd], None]] = field(default_factory=list)
+    briefings: list[Callable[[TurnContext, int], Awaitable[Briefing | None]]] = []
+    in_commit: list[Callable[[TurnContext, TurnEnd], Iterable[Statement]]] = []
+    after_commit: list[Callable[[TurnContext, TurnEnd], None]] = []
     # Given a conversation and a chat: a command, edit or deletion there is done, or a turn has asked for approval.
-    on_change: list[Callable[[str, Chat], None]] = field(default_factory=list)
+    on_change: list[Callable[[str, Chat], None]] = []
     # For a private message from someone who is not admitted, one at a time until its refusal is committed.
-    on_stranger: list[Callable[[Context], Awaitable[Refused | None]]] = field(default_factory=list)
+    on_stranger: list[Callable[[Context], Awaitable[Refused | None]]] = []
     # Whether one of those would answer in that private chat, so that a stranger's invitation to it is taken up.
-    meets_strangers: list[Callable[[Settings, Chat], bool]] = field(default_factory=list)
+    meets_strangers: list[Callable[[Settings, Chat], bool]] = []
     # For what an admitted person says in a group but not to the bot, and for their edits there: given the
     # conversation too, it returns what to commit with the event.
-    on_overheard: list[Callable[[Context, str], Sequence[Statement]]] = field(default_factory=list)
+    on_overheard: list[Callable[[Context, str], Sequence[Statement]]] = []
     # It returns what to commit together with a person's new time zone.
-    on_zone: list[Callable[[Context, ZoneInfo], Awaitable[Sequence[Statement]]]] = field(default_factory=list)
+    on_zone: list[Callable[[Context, ZoneInfo], Awaitable[Sequence[Statement]]]] = []
     # For people who have been dismissed, as by a ban: it returns what withdraws the feature's unsent work for them.
-    on_dismissal: list[Callable[[Database, Sequence[str]], Awaitable[Sequence[Statement]]]] = field(
-        default_factory=list
-    )
+    on_dismissal: list[Callable[[Database, Sequence[str]], Awaitable[Sequence[Statement]]]] = []
     # For a message that the bot posted on people's behalf, given its chat and id: each of them, with their name.
-    author_finders: list[Callable[[Database, Chat, str], Awaitable[dict[str, str]]]] = field(default_factory=list)
+    author_finders: list[Callable[[Database, Chat, str], Awaitable[dict[str, str]]]] = []
     # For a reaction in one of the config's `joined_chats`, whoever made it: it returns what to commit.
-    on_reaction: list[Callable[[Reaction], Awaitable[Sequence[Statement]]]] = field(default_factory=list)
-    routers: list[Router] = field(default_factory=list)
-    preparers: dict[str, Prepare] = field(default_factory=dict)  # by kind of parcel
+    on_reaction: list[Callable[[Reaction], Awaitable[Sequence[Statement]]]] = []
+    routers: list[Router] = []
+    preparers: dict[str, Prepare] = {}  # by kind of parcel
 
     @property
     def all_tables(self) -> list[StoredTable]:

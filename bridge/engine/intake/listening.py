@@ -13,7 +13,7 @@ from bridge.storage import chats
 from channels.backoff import Backoff
 from channels.contract import Bookmark, CommandInfo
 from channels.errors import Misconfigured
-from channels.messages import Chat, Incoming, Reaction, Sender
+from channels.messages import Chat, Incoming
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Listener:
     ) -> None:
         self._db, self._platform, self._reception, self._courier = bot.db, platform, reception, courier
         self._name, self._settings = platform.channel.name, bot.settings
-        self.commands = commands
+        self.commands, self.welcomes, self.accept_reaction = commands, reception.welcomes, reception.accept_reaction
 
     @property
     def catch_up_seconds(self) -> float:
@@ -64,17 +64,11 @@ class Listener:
     async def accept(self, event: Incoming) -> None:
         await self._reception.accept(event, self._platform.bot_id)
 
-    async def welcomes(self, chat: Chat, inviter: Sender, private: bool) -> bool:
-        return await self._reception.welcomes(chat, inviter, private)
-
     def mirrors(self, chat: Chat | None = None) -> bool:
         return chat.parent in self._platform.mirrored if chat else bool(self._platform.mirrored)
 
     async def until_mirroring(self) -> None:
         await self._settings.until(self.mirrors)
-
-    async def accept_reaction(self, reaction: Reaction) -> None:
-        await self._reception.accept_reaction(reaction)
 
     async def bookmarks(self, active_since: float, after: Bookmark | None = None) -> Sequence[Bookmark]:
         return await chats.bookmarks(self._db, self._name, active_since, after)

@@ -27,6 +27,7 @@ from bridge.engine.turns.turn import Turn
 from bridge.llm.messages import Message
 from bridge.llm.models import Caller
 from bridge.storage import chats, inbox
+from channels.backoff import at_most
 
 log = logging.getLogger(__name__)
 
@@ -102,8 +103,7 @@ class Condenser:
             if written:
                 self._written[conversation] = written
                 wake(conversation)
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(written.taken.wait(), STORE_SECONDS)
+                await at_most(STORE_SECONDS, written.taken.wait())
         except OverLimit:
             log.info("No summary for %s, since a budget is used up", conversation)
         except Exception:

@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
+from channels.backoff import at_most
+
 SUSPECT_AT = 3  # crashes without progress; from here on the turn runs alone
 GUILTY_AT = 5
 LONGEST_ALONE = 60  # seconds; a suspect that is merely slow must not hold everyone up
@@ -38,8 +40,7 @@ class Quarantine:
             isolation.callback(self._count, -1, 0)
             await self._alone.acquire()
             isolation.callback(self._alone.release)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._no_others.wait(), LONGEST_ALONE)
+            await at_most(LONGEST_ALONE, self._no_others.wait())
             isolation.callback(asyncio.get_running_loop().call_later(LONGEST_ALONE, isolation.close).cancel)
             yield
 

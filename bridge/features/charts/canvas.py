@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from resvg_py import svg_to_bytes
 
-from bridge.features.charts.lettering import SIZE, Span, spans
+from bridge.features.charts.lettering import SIZE, FontRun, spans
 
 FONT_PACKAGES = ("manimgx_fonts", "noto_cjk_sans_otc")
 INK, FAINT = "#222", "#ddd"
@@ -18,7 +18,7 @@ MEASURING_WIDTH = 1600
 class Canvas:
     def __init__(self, width: int, height: int) -> None:
         self.width, self.height, self._shapes = width, height, list[str]()
-        self._texts: list[tuple[float, float, list[Span], str, int]] = []
+        self._texts: list[tuple[float, float, list[FontRun], str, int]] = []
 
     def add(self, tag: str, **attributes: object) -> None:
         """No attribute may hold anybody's text."""
@@ -46,14 +46,14 @@ class Canvas:
         return _rendered(self.width, self.height, shapes, "white")
 
 
-def _text(x: float, y: float, span: Span, anchor: str, size: int) -> str:
+def _text(x: float, y: float, span: FontRun, anchor: str, size: int) -> str:
     place = f'x="{x}" y="{y}" text-anchor="{anchor}" font-size="{size}" font-family="{span.family}"'
     return f'<text {place} fill="{INK}" xml:space="preserve">{escape(span.text)}</text>'
 
 
-def _measured(parts: set[Span]) -> dict[Span, float]:
+def _measured(parts: set[FontRun]) -> dict[FontRun, float]:
     """Each one's width in ems, which the renderer tells only by drawing it."""
-    ems, waiting, line = dict[Span, float](), list(parts), 3 * SIZE
+    ems, waiting, line = dict[FontRun, float](), list(parts), 3 * SIZE
     for start in range(0, len(waiting), MEASURED_AT_ONCE):
         from PIL import Image
 

@@ -17,27 +17,27 @@ SIGNS_AND_WORDS = re.compile(r"[-+$€£]?\w(?:.*\w)?%?|.")
 MIRRORED = dict(zip("()[]{}<>«»", ")(][}{><»«", strict=True))
 
 
-class Span(NamedTuple):
+class FontRun(NamedTuple):
     text: str
     family: str
 
 
-def spans(text: str) -> list[Span]:
+def spans(text: str) -> list[FontRun]:
     """From left to right. The renderer drops and repeats letters if it is given several scripts in one text."""
     text, cjk = INVISIBLE.sub("", text), "Noto Sans CJK JP" if KANA.search(text) else "Noto Sans CJK SC"
     if {_family(character, cjk) for character in text if not character.isascii()} == {cjk}:
-        return [Span(text, cjk)]
-    runs: list[Span] = []
+        return [FontRun(text, cjk)]
+    runs: list[FontRun] = []
     for character in text:
         joins = runs and (character == " " or unicodedata.category(character) in ("Mn", "Cf"))
         family = runs[-1].family if joins else _family(character, cjk)
-        runs.append(Span((runs.pop().text if runs and runs[-1].family == family else "") + character, family))
+        runs.append(FontRun((runs.pop().text if runs and runs[-1].family == family else "") + character, family))
     if len(runs) < 2:
         return runs
     parts = []
     for run in runs:
         pieces = SIGNS_AND_WORDS.findall(run.text) if run.family == LATIN else re.findall(r"\S(?:.*\S)?| ", run.text)
-        parts += [Span(piece, run.family) for piece in pieces]
+        parts += [FontRun(piece, run.family) for piece in pieces]
     directions = (kind for kind in map(unicodedata.bidirectional, text) if kind in ("L", "R", "AL"))
     if next(directions, "L") == "L":
         return parts

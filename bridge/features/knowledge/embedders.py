@@ -12,7 +12,7 @@ import aiohttp
 from bridge.api import python_child, read_at_most
 from bridge.features.knowledge.config import Embeddings
 from bridge.features.knowledge.vectors import quantized
-from channels.network import connector
+from channels import network
 
 REMOTE_SECONDS = 120
 LOCAL_SECONDS = 900  # the first text waits for the download
@@ -54,7 +54,7 @@ class RemoteEmbedder:
 
     async def _post(self, texts: Sequence[str]) -> bytes:
         table = self._table
-        self._session = self._session or aiohttp.ClientSession(connector=connector())
+        self._session = self._session or network.session()
         async with self._session.post(
             f"{table.base_url}/embeddings",
             json={"model": table.name, "input": list(texts)},

@@ -9,8 +9,8 @@ from bridge.api import Database, Unreadable, read_document, storable
 from bridge.features.knowledge import store
 from bridge.features.knowledge.config import table_name
 from bridge.features.knowledge.index import PassageIndex
-from bridge.features.knowledge.links import Site
-from bridge.features.knowledge.listing import Listing, Source, Tree, list_files, read_file
+from bridge.features.knowledge.links import DocsSite
+from bridge.features.knowledge.listing import FolderContents, Source, Tree, list_files, read_file
 from bridge.features.knowledge.passages import passages
 
 log = logging.getLogger(__name__)
@@ -32,13 +32,13 @@ UNREADABLE = {
 class Indexer:
     """Its index has only files that it has seen itself, so what another folder left under its name is never found."""
 
-    def __init__(self, db: Database, name: str, tree: Tree, site: Site) -> None:
+    def __init__(self, db: Database, name: str, tree: Tree, site: DocsSite) -> None:
         self._db, self.name, self.tree, self.site = db, name, tree, site
         self.index = PassageIndex()
         self.current = asyncio.Event()  # the index holds what the latest look found
         self.trouble: str | None = None
         self.look_seconds = 0.0
-        self._seen: Listing | None = None
+        self._seen: FolderContents | None = None
 
     async def refresh(self) -> bool:
         """Whether anything has changed."""
@@ -55,7 +55,7 @@ class Indexer:
         self.current.set()
         return has_changed
 
-    def _look(self) -> Listing | None:
+    def _look(self) -> FolderContents | None:
         """A folder that cannot be read keeps its passages, since it may only be unmounted."""
         began = time.monotonic()
         try:

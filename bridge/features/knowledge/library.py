@@ -11,10 +11,11 @@ from bridge.features.knowledge import store
 from bridge.features.knowledge.config import KnowledgeConfig
 from bridge.features.knowledge.embedders import EmbeddingError
 from bridge.features.knowledge.indexer import Indexer
-from bridge.features.knowledge.links import Site
+from bridge.features.knowledge.links import DocsSite
 from bridge.features.knowledge.listing import trees
 from bridge.features.knowledge.meaning import Meaning
 from bridge.features.knowledge.ranking import rank
+from channels.backoff import at_most
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ class Library:
             before, self._indexers, self._config = self._indexers, {}, config
             for name, tree in trees(config).items():
                 table, old = config.knowledge_folders[name], before.get(name)
-                site = Site(table.url, table.anchors)
+                site = DocsSite(table.url, table.anchors)
                 is_same = old and (old.tree, old.site) == (tree, site)
                 self._indexers[name] = old if old and is_same else Indexer(self._db, name, tree, site)
         return self._indexers
@@ -81,9 +82,7 @@ class Library:
                     self._changed.clear()
                     await self.embed(meaning)
                 pause = LOOK_SECONDS if meaning.is_working else min(LONGEST_PAUSE, 2 * pause)
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(pause):
-                        await self._changed.wait()
+                await at_most(pause, self._changed.wait())
 
     async def embed(self, meaning: Meaning) -> None:
         """Gives a vector to each passage that has none from the present model."""

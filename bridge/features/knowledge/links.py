@@ -15,7 +15,7 @@ ORDER_PREFIX = re.compile(r"^(?!\d+[-_.]\d)\d+\s*[-_.]+\s*(?=[^-_.\s])")
 REPEATS = {"github": ("-", 1), "mkdocs": ("_", 1), "asciidoctor": ("_", 2)}  # what numbers one, and from where
 
 
-class Site(NamedTuple):
+class DocsSite(NamedTuple):
     url: str | None = None
     anchors: AnchorStyle | None = None
 
@@ -23,7 +23,7 @@ class Site(NamedTuple):
 class PageLinks:
     """Ask it for each heading of one document, in order, since a repeated one gets a number."""
 
-    def __init__(self, site: Site, file: PurePosixPath, fields: Mapping[str, str]) -> None:
+    def __init__(self, site: DocsSite, file: PurePosixPath, fields: Mapping[str, str]) -> None:
         template = site.url or ""
         self._style = (site.anchors or _usual_style(file, template)) if file.suffix.lower() in PAGES else "none"
         self.page = _address(template, file, fields, self._style) if template else ""

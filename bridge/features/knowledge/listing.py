@@ -37,7 +37,7 @@ class Source(NamedTuple):
     is_private: bool
 
 
-class Listing(NamedTuple):
+class FolderContents(NamedTuple):
     files: dict[str, Source]
     skipped: Counter[str]  # by kind
 
@@ -56,9 +56,9 @@ def trees(config: KnowledgeConfig) -> dict[str, Tree]:
     }
 
 
-def list_files(tree: Tree) -> Listing:
+def list_files(tree: Tree) -> FolderContents:
     """Leaves out hidden names, links to folders, and links to files outside the folder."""
-    listing = Listing({}, Counter())
+    listing = FolderContents({}, Counter())
     os.scandir(tree.root).close()  # `walk` would pass over this fault
     for parent, folders, names in os.walk(tree.root):
         inner = (name for name in folders if not name.startswith(".") and name != "node_modules")

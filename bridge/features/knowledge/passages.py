@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from bridge.api import search_terms
-from bridge.features.knowledge.links import PageLinks, Site
+from bridge.features.knowledge.links import DocsSite, PageLinks
 from bridge.features.knowledge.markup import FORMATS, PAGES, Heading, front_matter
 
 LONGEST_PASSAGE = 1200
@@ -30,7 +30,7 @@ class Section(NamedTuple):
     lines: list[str]
 
 
-def passages(folder: str, path: str, text: str, site: Site) -> list[Passage]:
+def passages(folder: str, path: str, text: str, site: DocsSite) -> list[Passage]:
     """A passage is also found by its file's name and its headings, which count twice."""
     file, lines = PurePosixPath(path), text.splitlines()
     suffix, found = file.suffix.lower(), dict[int, Passage]()

@@ -16,7 +16,7 @@ from bridge.api import AdminError, Bot, Database, ToolError, ToolResult, storabl
 from bridge.features.mcp import store
 from bridge.features.mcp.config import McpServer
 from bridge.features.mcp.listing import Listed, Listing
-from channels.backoff import Backoff
+from channels.backoff import Backoff, at_most
 
 if TYPE_CHECKING:
     from bridge.features.mcp.session import Session
@@ -89,20 +89,20 @@ class Link:
             with contextlib.suppress(ValueError):  # a damaged list is replaced by the next one
                 found = self._stored.validate_json(stored)
                 self.listing = Listing(found) if isinstance(found, list) else found
-        await _wait(self._wanted, HEAD_START)
+        await at_most(HEAD_START, self._wanted.wait())
         backoff = Backoff(longest=LONGEST_RETRY)
         while True:
             began = time.monotonic()
             await self._attempt()
             if time.monotonic() - began > START_SECONDS:
                 backoff.reset()
-            await _wait(self._wanted, backoff.delay())
+            await at_most(backoff.delay(), self._wanted.wait())
 
     async def settle(self, patience: float | None) -> None:
         """Wait until the server is connected, or an attempt to connect has failed."""
         if not self._live:
             self._wanted.set()
-            await _wait(self._attempted, patience)
+            await at_most(patience, self._attempted.wait())
 
     def require_connection(self) -> "Session":
         if not (session := self._live):
@@ -159,7 +159,7 @@ class Link:
         """Listing the tools doubles as the check that a server still answers. Ends only by raising."""
         try:
             while True:
-                await _wait(session.doubtful, RELIST_SECONDS)
+                await at_most(RELIST_SECONDS, session.doubtful.wait())
                 session.doubtful.clear()
                 try:
                     async with asyncio.timeout(ANSWER_SECONDS):
@@ -182,9 +182,3 @@ class Link:
             self.listing = listing
             text = storable(self._stored.dump_json(listing).decode())
             self._db.write(store.save(self.name, self._identity, text))
-
-
-async def _wait(event: asyncio.Event, seconds: float | None) -> None:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()

@@ -21,6 +21,7 @@ from bridge.api import AdminError, redact
 from bridge.features.mcp.config import McpServer, filled_in
 from bridge.features.mcp.oauth import auth_for
 from bridge.features.mcp.routing import transport_to
+from channels.backoff import at_most
 
 log = logging.getLogger(__name__)
 
@@ -80,9 +81,7 @@ async def over_stdio(server: McpServer, errors: ErrorOutput) -> AsyncIterator[An
                 pipe.close()
                 yield streams
     finally:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(1):  # its last words say why it stopped
-                await errors.ended.wait()
+        await at_most(1, errors.ended.wait())  # its last words say why it stopped
 
 
 @contextlib.asynccontextmanager

@@ -9,8 +9,8 @@ import aiohttp
 from yarl import URL
 
 from bridge.api import ToolError, ToolInterrupted, image_type, one_line, read_at_most, redact
+from channels import network
 from channels.messages import Upload
-from channels.network import connector
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class ImagesEndpoint:
 
     async def __aenter__(self) -> Self:
         timeout = aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS)
-        self._http = aiohttp.ClientSession(connector=connector(), timeout=timeout, cookie_jar=aiohttp.DummyCookieJar())
+        self._http = network.session(timeout=timeout)
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -14,7 +14,7 @@ from channels.messages import Chat
 MOST_SIDES = 20  # among which an answer's bubbles are looked for
 
 
-class Message(NamedTuple):
+class MessageRef(NamedTuple):
     chat: Chat
     id: str
 
@@ -37,7 +37,7 @@ async def copies(db: Database, original: str) -> list[Copy]:
     return await store.of_original(db, chat, message_id) if message_id else []
 
 
-async def on_side(db: Database, original: str, side: Chat, *, alone: bool = False) -> Message | None:
+async def on_side(db: Database, original: str, side: Chat, *, alone: bool = False) -> MessageRef | None:
     """In that chat or a thread of it. With `alone`, not if it shares its bubble with other messages."""
     key, _, message_id = original.partition("#")
     if not message_id:
@@ -49,14 +49,14 @@ async def on_side(db: Database, original: str, side: Chat, *, alone: bool = Fals
                 return None
             return await _sent(db, side, [*copy.bubbles.split()[:1], f"{copy.id}f0"])
     is_removed = any(copy.body is None for copy in found)
-    return Message(Chat.from_key(key), message_id) if is_within(Chat.from_key(key), side) and not is_removed else None
+    return MessageRef(chat, message_id) if is_within(chat := Chat.from_key(key), side) and not is_removed else None
 
 
 def is_within(chat: Chat, side: Chat) -> bool:
     return side in (chat, chat.parent)
 
 
-async def _sent(db: Database, side: Chat, nonces: Sequence[str]) -> Message | None:
+async def _sent(db: Database, side: Chat, nonces: Sequence[str]) -> MessageRef | None:
     sql = f"SELECT chat, message_id FROM outbox WHERE nonce IN ({marks(nonces)}) AND message_id IS NOT NULL ORDER BY id"
-    sent = (Message(Chat.from_key(row["chat"]), row["message_id"]) for row in await db.read(sql, *nonces))
+    sent = (MessageRef(Chat.from_key(row["chat"]), row["message_id"]) for row in await db.read(sql, *nonces))
     return next((message for message in sent if is_within(message.chat, side)), None)

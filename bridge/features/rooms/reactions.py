@@ -57,7 +57,7 @@ class Reactions:
                 return [*done, *self._bot.send(thread, [replace(marker, message=_blank(), extra={"side": side.key})])]
         return done
 
-    async def _changes(self, original: str, side: Chat, message: originals.Message) -> list[Statement]:
+    async def _changes(self, original: str, side: Chat, message: originals.MessageRef) -> list[Statement]:
         channel, key = self._bot.platforms[side.platform].channel, f"{side.key} {original}"
         sql = "SELECT emoji FROM room_reactions WHERE original = ? AND side <> ? GROUP BY emoji"
         used = await self._db.read(f"{sql} ORDER BY count(*) DESC, min(created_at)", original, side.key)

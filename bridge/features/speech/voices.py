@@ -72,7 +72,7 @@ async def _post(table: Speech, text: str) -> bytes:
     headers = {"Authorization": f"Bearer {key}"} if (key := table.api_key.get_secret_value()) else {}
     timeout = aiohttp.ClientTimeout(total=REMOTE_SECONDS, sock_connect=10)
     async with (
-        aiohttp.ClientSession(connector=network.connector(), timeout=timeout, raise_for_status=True) as session,
+        network.session(timeout=timeout, raise_for_status=True) as session,
         session.post(f"{table.base_url}/audio/speech", json=body, headers=headers) as response,
     ):
         if (audio := await read_at_most(response, MOST_BYTES)) is None:

@@ -5,6 +5,7 @@ import json
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+from msgspec.json import Decoder
 from yarl import URL
 
 from bridge.config.schema import Model
@@ -54,7 +55,7 @@ class WireFormat(ABC):
 class EventParser(ABC):
     """Builds one response."""
 
-    shape: ClassVar[Any] = Any  # of an event. Keys that a TypedDict lacks may be left out, which saves building them
+    decoder: ClassVar[Decoder[Any]] = Decoder()  # of a list of events. A type spares it the keys that are not read
 
     def __init__(self, wire_format: WireFormat, into: Response) -> None:
         self.into, self.as_state = into, wire_format.as_state

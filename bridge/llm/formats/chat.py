@@ -4,6 +4,7 @@ import json
 from itertools import groupby
 from typing import Any, TypedDict
 
+from msgspec.json import Decoder
 from yarl import URL
 
 from bridge.config.schema import Model
@@ -143,7 +144,7 @@ class _Event(TypedDict, total=False):
 
 
 class ChatParser(EventParser):
-    shape = _Event
+    decoder = Decoder(list[_Event])
 
     def __init__(self, wire_format: WireFormat, into: Response) -> None:
         super().__init__(wire_format, into)

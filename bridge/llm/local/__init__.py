@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 from bridge.common.children import python_child
+from bridge.common.errors import AdminError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 RESTART_PAUSE = 2.0
@@ -21,7 +22,7 @@ RESTART_PAUSE = 2.0
 log = logging.getLogger(__name__)
 
 
-class LocalModelError(Exception):
+class LocalModelError(AdminError):
     """The model cannot start. The text says what to do."""
 
 

@@ -13,7 +13,7 @@ from bridge.engine.core import Engine
 from bridge.engine.hooks.guards import guarded
 from bridge.storage import reports
 from bridge.storage.database import Database, Row, Statement
-from bridge.storage.reports import Listing, Reports
+from bridge.storage.reports import Reports, ResultPage
 from bridge.web.dashboard.listings import page_in, paged
 from bridge.web.responses import json_response, number, picked
 from bridge.web.views import Json
@@ -74,7 +74,7 @@ class Charts:
     async def _people(self, request: web.Request) -> web.Response:
         """A page of those who spent, since counting everyone's turns apart would take too long."""
         if not (spenders := self._engine.registry.spenders):
-            return json_response(paged([], Listing([], 0)))
+            return json_response(paged([], ResultPage([], 0)))
         days, spans = self._period(request)
         async with self._reader.reading() as db:
             found = await reports.page_of(db, spenders(days), MOST_SPENT_FIRST, page_in(request), is_short=True)

@@ -9,7 +9,7 @@ from bridge.engine.hooks.guards import guarded
 from bridge.engine.hooks.panels import Panel, PanelLine
 from bridge.storage import directory
 from bridge.storage.database import Database
-from bridge.storage.reports import PAGE_ROWS, Listing
+from bridge.storage.reports import PAGE_ROWS, ResultPage
 from bridge.web.responses import Problem, number
 from bridge.web.views import Json
 
@@ -27,7 +27,7 @@ def text_in(request: web.Request, name: str) -> str:
     return text.replace("\0", "")
 
 
-def paged(items: list[Json], listing: Listing) -> Json:
+def paged(items: list[Json], listing: ResultPage) -> Json:
     return {"items": items, "total": listing.total, "page_size": PAGE_ROWS}
 
 

@@ -16,7 +16,7 @@ from bridge.common.errors import AdminError
 from bridge.engine.hooks.context import ToolError
 from bridge.features.knowledge import indexer, listing, search
 from bridge.features.knowledge import store as knowledge
-from bridge.features.knowledge.links import Site
+from bridge.features.knowledge.links import DocsSite
 from bridge.features.knowledge.passages import LONGEST_PASSAGE, passages
 from chatbridge_testkit.model import KEY, calls, says
 from chatbridge_testkit.waiting import until
@@ -63,7 +63,7 @@ def test_terms_hold_nothing_that_a_query_language_could_read(text):
 def test_passages_are_short_and_lose_no_text(parts):
     numbers = itertools.count()  # equal passages of one file are kept once
     text = re.sub("[wx句]", lambda found: found[0] + chr(0x5B00 + next(numbers) % 1999), "".join(parts))
-    found = passages("", "a.md", text, Site())
+    found = passages("", "a.md", text, DocsSite())
     assert all(0 < len(passage.text) <= LONGEST_PASSAGE for passage in found)
     for piece in "wx句":
         assert sum(passage.text.count(piece) for passage in found) == text.count(piece)

@@ -4,7 +4,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from bridge.features.knowledge.links import Site
+from bridge.features.knowledge.links import DocsSite
 from bridge.features.knowledge.passages import passages
 
 RST = """\
@@ -87,7 +87,7 @@ Deep.
 
 
 def cut(path, text, url="https://example.org/{stem}.html", anchors=None):
-    return [(each.heading, each.link, each.text) for each in passages("", path, text, Site(url, anchors))]
+    return [(each.heading, each.link, each.text) for each in passages("", path, text, DocsSite(url, anchors))]
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "  \n"])
