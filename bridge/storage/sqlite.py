@@ -99,7 +99,8 @@ class _QuickReader:
         """In one transaction, since each begins with file locks and, after any commit, with an empty page cache."""
         waiting, self._waiting, self._deadline = self._waiting, [], math.inf
         with contextlib.suppress(sqlite3.Error), self._connection:
-            self._connection.execute("BEGIN")
+            if sum(len(statements) for statements, _ in waiting) > 1:
+                self._connection.execute("BEGIN")
             for statements, results in waiting:
                 self._deadline = time.thread_time() + QUICK_SECONDS
                 with contextlib.suppress(Exception):  # the thread raises it again, to the right caller

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from msgspec.json import decode, encode
 
 _COMBINING = ("allOf", "anyOf", "oneOf")
 _NOT_AT_THE_TOP = (*_COMBINING, "not", "enum", "$schema", "$id")
@@ -14,14 +14,14 @@ _NESTING = ("items", "prefixItems", "additionalProperties", *_COMBINING)
 def accepted_schema(schema: dict[str, Any]) -> dict[str, Any]:
     """An object with properties at the top, and `items` in every array. It allows at least what `schema` does."""
     try:
-        return _accepted(to_json(schema))
+        return _accepted(encode(schema))
     except (ValueError, TypeError, AttributeError):  # it is no schema, and the provider may refuse this one tool
         return schema
 
 
 @functools.lru_cache(maxsize=512)
 def _accepted(source: bytes) -> dict[str, Any]:
-    schema = from_json(source)
+    schema = decode(source)
     properties = dict(schema.get("properties") or {})
     branches = [branch for key in _COMBINING for branch in schema.get(key) or () if isinstance(branch, dict)]
     for name, meanings in _properties_of(branches, schema).items():
